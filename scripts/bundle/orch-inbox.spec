@@ -1,0 +1,36 @@
+# The PyInstaller recipe: one folder, with nothing that runs at start-up but our own entry point.
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_submodules
+
+here = Path(SPECPATH)
+package = here.parent.parent / "src" / "orch_inbox"
+data = [
+    (str(file), str(Path("orch_inbox") / file.parent.relative_to(package)))
+    for folder in ("store/migrations", "skills/orch", "skills/inbox")
+    for file in (package / folder).rglob("*")
+    if file.is_file() and "assets" not in file.relative_to(package).parts
+]
+UNUSED = """
+    _bz2 _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr _codecs_tw _lzma _multibytecodec _sqlite3
+    apsw._unicode ctypes curses doctest IPython ipywidgets multiprocessing pdb pydoc readline setuptools sqlite3
+    tkinter unittest xml xmlrpc attr
+""".split()
+
+analysis = Analysis(
+    [str(here / "entry.py")],
+    datas=data,
+    hiddenimports=collect_submodules("orch_inbox", lambda name: "__main__" not in name),
+    excludes=UNUSED,
+)
+entry = [script for script in analysis.scripts if script[0] == "entry"]  # no run-time hooks: they import `inspect`
+program = EXE(
+    PYZ(analysis.pure),
+    entry,
+    [("X utf8=1", None, "OPTION")],
+    exclude_binaries=True,
+    name="orch-inbox",
+    strip=True,
+    contents_directory="lib",
+)
+COLLECT(program, analysis.binaries, analysis.datas, strip=True, name="orch-inbox")

@@ -1,0 +1,109 @@
+"""The entry point of both programs."""
+
+import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, which a hot call cannot afford
+import os
+import sys
+from collections.abc import Callable
+
+from orch_inbox import jsontext
+from orch_inbox.cli import reader
+from orch_inbox.commands import envelope
+from orch_inbox.commands.catalog import COMMANDS
+from orch_inbox.commands.context import Context
+from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Data
+
+
+def orch() -> None:
+    start("orch")
+
+
+def inbox() -> None:
+    start("inbox")
+
+
+def start(program: str) -> None:
+    for number in (_signal.SIGTERM, _signal.SIGHUP):  # end as on Ctrl-C: roll back, checkpoint, stop children
+        if _signal.getsignal(number) != _signal.SIG_IGN:
+            _signal.signal(number, _signal.default_int_handler)
+    try:
+        status = run(program, sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        status = 141
+    except OSError as error:
+        print(f"{program}: cannot write the reply: {error.strerror}", file=sys.stderr, flush=True)
+        status = 4
+    os._exit(status)  # all is flushed and closed; tearing the interpreter down would add a tenth to a call
+
+
+def run(program: str, argv: list[str]) -> int:
+    call = reader.read(program, argv) or _ask_typer(program, argv)
+    if isinstance(call, int):
+        return call
+    command, ctx = call.command, Context(call.db)
+    ctx.json = call.json
+    if program == "orch":
+        ctx.actor = ctx.env.get("ORCH_AGENT") or ctx.actor
+    if not call.json:
+        from orch_inbox.cli.views.activity import TerminalDisplay
+
+        ctx.display = TerminalDisplay()
+    if os.isatty(0):
+        ctx.prompter = _prompt
+    try:
+        reply, status = envelope.call(
+            ctx, command.name, lambda: command.function(ctx, **command.bind(call.raw, ctx.env))
+        )
+        ctx.display.close()
+        _print(program, reply, as_json=call.json, as_lines="jsonl" in call.raw)
+        try:
+            ctx.output_written()
+        except OrchError:
+            pass  # the reply stands; the worst that follows is being shown something twice
+        return status
+    finally:
+        ctx.close()
+
+
+def _prompt(question: Data, still_open: Callable[[], bool]) -> list[str] | None:
+    from orch_inbox.cli import prompt
+
+    return prompt.ask(question, still_open)
+
+
+def _ask_typer(program: str, argv: list[str]) -> reader.Call | int:
+    from orch_inbox.cli import typer_app
+
+    as_json = "--json" in (argv[: argv.index("--")] if "--" in argv else argv)
+    line = f" {' '.join(argv)} "
+    name = min(
+        (name for name in COMMANDS[program] if f" {name} " in line), key=lambda name: line.find(f" {name} "), default=""
+    )
+    try:
+        outcome = typer_app.read(program, argv)
+    except OrchError as error:
+        reply, status = envelope.failure(name, error)
+        _print(program, reply, as_json=as_json)
+        return status
+    if isinstance(outcome, reader.Call):
+        return outcome
+    _write(jsontext.dumps({"ok": True, "command": name, "data": {"text": outcome}}) + "\n" if as_json else outcome)
+    return 0
+
+
+def _print(program: str, reply: Data, *, as_json: bool, as_lines: bool = False) -> None:
+    if as_json:
+        _write(jsontext.dumps(reply) + "\n")
+    elif as_lines and reply["ok"]:
+        _write("".join(jsontext.dumps(record) + "\n" for record in reply["data"]["events"]))
+    else:
+        from orch_inbox.cli import views
+
+        views.show(program, reply)
+
+
+def _write(text: str) -> None:
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()

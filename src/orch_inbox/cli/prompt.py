@@ -1,0 +1,60 @@
+"""Asks the person at the terminal, and closes itself if the question is settled some other way."""
+
+import os
+import select
+import termios
+from collections.abc import Callable
+
+from rich.text import Text
+
+from orch_inbox.cli.views import questions
+from orch_inbox.cli.views.style import console, plain
+from orch_inbox.core import forms
+from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Data
+
+_LOOK_EVERY = 0.05
+
+
+def ask(question: Data, still_open: Callable[[], bool]) -> list[str] | None:
+    screen = console(stderr=True)
+    termios.tcflush(0, termios.TCIFLUSH)  # what was typed before the question appeared is no answer to it
+    screen.print(questions.card(question, numbered=True))
+    label = "Your answer" if not question["options"] else "Choose one or more" if question["multi"] else "Choose"
+    try:
+        while True:
+            screen.print(Text(f"{label}: ", "bold"), end="")
+            if (line := _read_line(still_open)) is None:
+                break
+            try:
+                given = _by_name(question, line.decode())
+                forms.read_answer(question, given)
+            except (OrchError, UnicodeDecodeError) as error:
+                screen.print(plain(str(error), "red"))
+            else:
+                return given
+    except BaseException:
+        _abandon()
+        raise
+    _abandon()
+    return None
+
+
+def _abandon() -> None:
+    termios.tcflush(0, termios.TCIFLUSH)  # half an answer must not reach the shell
+    console(stderr=True).print()
+
+
+def _read_line(still_open: Callable[[], bool]) -> bytes | None:
+    while still_open():
+        if select.select([0], [], [], _LOOK_EVERY)[0]:
+            return os.read(0, 65536) or None
+    return None
+
+
+def _by_name(question: Data, line: str) -> list[str]:
+    """Options can be picked by their number too."""
+    line = line.strip()
+    numbers = {str(number): choice["id"] for number, choice in enumerate(question["options"], 1)}
+    parts = line.replace(",", " ").split()
+    return [numbers[part] for part in parts] if parts and all(part in numbers for part in parts) else [line]

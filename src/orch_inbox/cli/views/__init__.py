@@ -1,0 +1,65 @@
+"""Replies as people read them. A view is given the same data that `--json` prints."""
+
+from collections.abc import Callable, Iterable
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from orch_inbox.cli.views import housekeeping, questions, runs, threads
+from orch_inbox.cli.views.style import command, console, plain
+from orch_inbox.typing_lite import Data
+
+View = Callable[[Data], Iterable[RenderableType]]
+
+VIEWS: dict[str, View] = {
+    "orch init": housekeeping.init,
+    "orch doctor": housekeeping.doctor,
+    "orch backup": housekeeping.backup,
+    "orch skill install": housekeeping.skills,
+    "orch merge": housekeeping.merge,
+    "orch cleanup": housekeeping.cleanup,
+    "orch run create": runs.one,
+    "orch run show": runs.one,
+    "orch run list": runs.listing,
+    "orch run delete": runs.deleted,
+    "orch status": runs.status,
+    "orch reconcile": runs.reconcile,
+    "orch wait": runs.wait,
+    "orch events": runs.events,
+    "orch dispatch": runs.dispatched,
+    "orch cancel": runs.cancelled,
+    **dict.fromkeys(("orch task add", "orch task edit", "orch task skip", "orch retry"), runs.task),
+    "orch task show": threads.task,
+    "orch send": threads.sent,
+    **dict.fromkeys(
+        (f"orch question {verb}" for verb in ("ask", "show", "answer", "forward", "expire", "force-resume")),
+        questions.one,
+    ),
+    "orch question list": questions.listing,
+    "orch audit": questions.audit,
+    "inbox init": housekeeping.init,
+    "inbox fetch": threads.listing,
+    "inbox claim": threads.claimed,
+    "inbox show": threads.conversation,
+    "inbox send": threads.sent,
+    "inbox ask": questions.one,
+    **dict.fromkeys(("inbox progress", "inbox wait", "inbox done", "inbox fail"), threads.news),
+    "inbox work": threads.worked,
+}
+
+
+def show(program: str, reply: Data) -> None:
+    screen = console(stderr=not reply["ok"])
+    for part in VIEWS[f"{program} {reply['command']}"](reply["data"]) if reply["ok"] else _error(reply["error"]):
+        screen.print(part, soft_wrap=isinstance(part, Text))  # so that a command can be copied as one line
+    screen.file.flush()
+
+
+def _error(error: Data) -> Iterable[RenderableType]:
+    yield Text.assemble((f"{error['code']}: ", "bold red"), plain(error["message"]))
+    if output := error["details"].get("output"):
+        yield plain(output, "dim")
+    if error["details"].get("attention") or error["details"].get("awaiting_human"):
+        yield from runs.what_next(error["details"])
+    elif hint := error["hint"]:
+        yield command(hint) if hint.startswith(("orch ", "inbox ", "git ")) else plain(hint)

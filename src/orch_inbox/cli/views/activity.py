@@ -1,0 +1,62 @@
+"""What a long-running command is doing: a line for each piece of news, and on a terminal what is in progress."""
+
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from orch_inbox.cli.views.style import console, one_line, plain, state
+from orch_inbox.commands.context import Display
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+
+class TerminalDisplay(Display):
+    def __init__(self) -> None:
+        self._progress: Progress | None = None
+        self._rows: dict[str, TaskID] = {}
+        self._lock = threading.Lock()
+
+    def tell(self, kind: str, subject: str, text: str) -> None:
+        line = Text.assemble(
+            (time.strftime("%H:%M:%S "), "dim"),
+            state(kind, kind.ljust(9)),
+            " ",
+            plain(subject, "bold"),
+            "  ",
+            one_line(text),
+        )
+        console().print(line, soft_wrap=True)
+
+    def busy(self, key: str, label: str | None) -> None:
+        if not console().is_terminal:
+            return
+        with self._lock:
+            progress = self._progress = self._progress or _start_progress()
+            if label:
+                self._rows[key] = progress.add_task("", total=None, label=one_line(label))
+            else:
+                progress.remove_task(self._rows.pop(key))
+            if not self._rows:  # an idle loop draws nothing, so it costs nothing and leaves room for a prompt
+                self.close()
+
+    def close(self) -> None:
+        if self._progress:
+            self._progress.stop()
+            self._progress = None
+
+
+def _start_progress() -> "Progress":
+    from rich.progress import Progress, ProgressColumn, SpinnerColumn, Task, TimeElapsedColumn
+
+    class Label(ProgressColumn):
+        def render(self, task: Task) -> Text:
+            return Text.assemble(task.fields["label"], no_wrap=True, overflow="ellipsis")
+
+    progress = Progress(
+        SpinnerColumn(), TimeElapsedColumn(), Label(), console=console(), transient=True, refresh_per_second=8
+    )
+    progress.start()
+    return progress

@@ -1,0 +1,42 @@
+"""The database, the skills, and the end of a run's git work."""
+
+from collections.abc import Iterable
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from orch_inbox.cli.views.style import command, plain, state
+from orch_inbox.typing_lite import Data
+
+
+def init(data: Data) -> Iterable[RenderableType]:
+    yield plain(f"The database is ready: {data['db']}")
+
+
+def doctor(data: Data) -> Iterable[RenderableType]:
+    yield Text.assemble(state("done", "healthy"), "  ", plain(data["db"]))
+    yield Text(f"orch {data['version']}, format {data['format']}, {data['engine']}", "dim")
+    yield from (plain(f"! {warning}", "yellow") for warning in data["warnings"])
+
+
+def backup(data: Data) -> Iterable[RenderableType]:
+    yield plain(f"Wrote {data['backup']} ({data['bytes']:,} bytes).")
+
+
+def skills(data: Data) -> Iterable[RenderableType]:
+    yield from (plain(f"Installed {skill['name']} in {skill['path']}") for skill in data["skills"])
+
+
+def merge(data: Data) -> Iterable[RenderableType]:
+    yield Text.assemble(
+        state("done", "merged"), f" {data['count']} results into ", plain(data["branch"], "bold"), ". To take them:"
+    )
+    yield command(f"git merge {data['branch']}")
+
+
+def cleanup(data: Data) -> Iterable[RenderableType]:
+    yield Text(f"Worktrees removed: {data['count']}. Their branches stay.")
+    yield from (
+        plain(f"Kept {place['path']}: {place['reason']}. {' '.join(place['files'])}", "yellow")
+        for place in data["kept"]
+    )

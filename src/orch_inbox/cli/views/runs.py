@@ -1,0 +1,166 @@
+"""Runs, their tasks and their events."""
+
+from collections.abc import Iterable
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from orch_inbox.cli.views.style import COLOURS, command, local_time, more, one_line, plain, state, table
+from orch_inbox.typing_lite import Data
+
+_BAR = 30
+_BY_PROGRESS = (
+    "done",
+    "skipped",
+    "cancelled",
+    "failed",
+    "stale",
+    "parked",
+    "blocked",
+    "running",
+    "dispatched",
+    "ready",
+    "waiting",
+)
+
+
+def heading(run: Data) -> Text:
+    return Text.assemble(plain(run["run_id"], "bold"), "  ", state(run["status"]), "  ", one_line(run["goal"][:200]))
+
+
+def progress(counts: dict[str, int]) -> Text:
+    present = [(status, counts[status]) for status in _BY_PROGRESS if counts.get(status)]
+    total, so_far, bar = sum(counts.values()), 0, Text()
+    for status, count in present:
+        so_far += count
+        bar.append("━" * (round(_BAR * so_far / total) - len(bar)), COLOURS[status])
+    words = Text(", ").join(Text(f"{count} {status}", COLOURS[status]) for status, count in present)
+    return Text.assemble(bar, "  ", words) if present else Text("No tasks yet.", "dim")
+
+
+def status(data: Data) -> Iterable[RenderableType]:
+    yield heading(data["run"])
+    yield progress(data["counts"])
+    if data["tasks"]:
+        yield ""
+        yield _tasks(data["tasks"])
+    yield from more(data, "tasks")
+    yield from what_next(data)
+
+
+def what_next(data: Data) -> Iterable[RenderableType]:
+    if data["awaiting_human"]:
+        yield Text("\nWaiting for a person", "bold")
+        for asked in data["awaiting_human"]:
+            yield Text.assemble(
+                state("question", asked["task_id"] or asked["kind"]), "  ", one_line(asked["prompt"][:200])
+            )
+        yield command("orch question list")
+    if data["attention"]:
+        yield Text("\nNeeds you", "bold")
+    for item in data["attention"][:10]:
+        yield Text.assemble(
+            state(item["kind"], f"{item['task_id']} {item['kind']}"), "  ", one_line((item["summary"] or "")[:200])
+        )
+        yield command(item["command"])
+    if len(data["attention"]) > 10:
+        yield Text("And more; --json lists up to 50.", "dim")
+
+
+def _tasks(tasks: list[Data]) -> RenderableType:
+    def what(task: Data) -> Text:
+        said = [text for text in (task["title"] != task["task_id"] and task["title"], task["summary"]) if text]
+        line = one_line(" → ".join(said))
+        return Text.assemble(("⚠ ", "yellow"), line, no_wrap=True, overflow="ellipsis") if task["concerns"] else line
+
+    rows = (
+        (
+            plain(t["task_id"]),
+            state(t["status"]),
+            plain(t["claimed_by"] or t["assigned_to"]),
+            str(t["attempt_no"] or ""),
+            what(t),
+        )
+        for t in tasks
+    )
+    return table(("task", "status", "who", "try", ""), rows)
+
+
+def reconcile(data: Data) -> Iterable[RenderableType]:
+    yield heading(data["run"])
+    yield _tasks(data["changed"]) if data["changed"] else Text("Nothing has changed.", "dim")
+    yield from more(data, "changed")
+    yield from what_next(data)
+
+
+def events(data: Data) -> Iterable[RenderableType]:
+    rows = (
+        (
+            Text(str(event["event_id"]), "dim"),
+            local_time(event["at"]),
+            Text(event["type"], COLOURS.get(event["type"].partition("_")[2], "")),
+            plain(event["task_id"]),
+            plain(event["actor"]),
+            one_line(event["summary"]),
+        )
+        for event in data["events"]
+    )
+    yield table(("", "at", "event", "task", "by", ""), rows) if data["events"] else Text("No events.", "dim")
+    yield from more(data, "events")
+
+
+def wait(data: Data) -> Iterable[RenderableType]:
+    yield from events(data)
+    yield progress(data["counts"])
+    yield from what_next(data)
+
+
+def one(data: Data) -> Iterable[RenderableType]:
+    run = data["run"]
+    yield Text.assemble("Run ", plain(run["run_id"], "bold"), "  ", state(run["status"]))
+    for key in ("goal", "workspace", "base_commit", "setup"):
+        if run.get(key):
+            yield Text.assemble((f"{key.replace('_', ' ')}: ", "dim"), plain(run[key]))
+
+
+def listing(data: Data) -> Iterable[RenderableType]:
+    rows = (
+        (
+            plain(r["run_id"]),
+            state(r["status"]),
+            f"{r['counts'].get('done', 0)}/{sum(r['counts'].values())}",
+            one_line(r["goal"]),
+        )
+        for r in data["runs"]
+    )
+    yield table(("run", "status", "done", "goal"), rows) if data["runs"] else Text("No runs yet.", "dim")
+    yield from more(data, "runs")
+
+
+def deleted(data: Data) -> Iterable[RenderableType]:
+    yield plain(f"Deleted run {data['runs'][0]['run_id']}.")
+    yield from (plain(f"Kept {place['path']}: {place['reason']}.", "yellow") for place in data["kept"])
+
+
+def task(data: Data) -> Iterable[RenderableType]:
+    found = data["task"]
+    attempt = f"  attempt {found['attempt_no']}, thread {found['thread_id']}" if found["status"] == "dispatched" else ""
+    yield Text.assemble(plain(found["task_id"], "bold"), "  ", state(found["status"]), (attempt, "dim"))
+
+
+def dispatched(data: Data) -> Iterable[RenderableType]:
+    for attempt in data["attempts"]:
+        to = f" to {attempt['assigned_to'] or 'anyone'}"
+        yield Text.assemble(
+            plain(attempt["task_id"], "bold"), "  ", state("dispatched"), to, (f"  {attempt['thread_id']}", "dim")
+        )
+    if not data["attempts"]:
+        yield Text("No task is ready.", "dim")
+    yield from more(data, "attempts")
+
+
+def cancelled(data: Data) -> Iterable[RenderableType]:
+    yield plain(
+        f"Cancelled: {', '.join(found['task_id'] for found in data['cancelled']) or 'no task was left to cancel'}."
+    )
+    yield from more(data, "cancelled")

@@ -1,0 +1,118 @@
+"""Threads, as conversations."""
+
+from collections.abc import Iterable
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from orch_inbox.cli.views import questions
+from orch_inbox.cli.views.style import local_time, more, one_line, plain, state, table
+from orch_inbox.typing_lite import Data
+
+
+def _heading(thread: Data) -> Text:
+    who = thread["claimed_by"] or f"for {thread['assigned_to'] or 'anyone'}"
+    reason = f" ({thread['reason']})" if thread["reason"] not in (None, "reported") else ""
+    title = plain(f"{thread['run_id']}/{thread['task_id']}", "bold")
+    return Text.assemble(
+        title,
+        f"  attempt {thread['attempt_no']}  ",
+        state(thread["status"]),
+        reason,
+        "  ",
+        who,
+        (f"  {thread['thread_id']}", "dim"),
+    )
+
+
+def _turn(at: str, sender: str, label: Text, *texts: str | None) -> Text:
+    said = "\n".join(filter(None, texts)).strip().replace("\n", "\n    ")
+    return Text.assemble((local_time(at), "dim"), "  ", plain(sender, "bold"), "  ", label, "\n    ", plain(said))
+
+
+def _message(message: Data) -> Text:
+    label = state(message["outcome"]) if message["kind"] == "result" else Text(message["kind"].replace("_", " "), "dim")
+    notes = [f"Artifact: {path}" for path in message.get("artifacts", ())] + [
+        f"Concern: {c}" for c in message.get("concerns", ())
+    ]
+    return _turn(message["at"], message["sender"], label, message["summary"], message["body"], *notes)
+
+
+def _turns(thread: Data, messages: list[Data], asked: list[Data]) -> Iterable[RenderableType]:
+    turns = [
+        (q["asked_at"], _turn(q["asked_at"], q["asked_by"], state(q["status"], f"asks the {q['to']}"), q["prompt"]))
+        for q in asked
+    ]
+    turns += [(message["at"], _message(message)) for message in messages]
+    yield from (turn for _, turn in sorted(turns, key=lambda pair: pair[0]))
+    if thread["summary"] and not any(message["kind"] == "result" for message in messages):
+        yield plain(thread["summary"], "dim")
+    yield from (Text.assemble((f"{key}: ", "dim"), plain(thread[key])) for key in ("commit", "log") if key in thread)
+
+
+def _brief(text: str) -> Text:
+    brief = plain(text)
+    brief.highlight_regex(r"(?m)^#+ .*$", "bold")
+    return brief
+
+
+def conversation(data: Data) -> Iterable[RenderableType]:
+    yield _heading(data["thread"])
+    yield _brief("\n" + data["brief"].rpartition("\n## How to report")[0])
+    yield from _turns(data["thread"], data["messages"], data["questions"])
+
+
+def claimed(data: Data) -> Iterable[RenderableType]:
+    yield _heading(data["thread"])
+    yield _brief("\n" + data["brief"].rstrip())
+    yield from (
+        plain(f"You also hold {other['thread_id']} ({other['task_id']}).", "yellow") for other in data["holding"]
+    )
+
+
+def news(data: Data) -> Iterable[RenderableType]:
+    if data["thread"]:
+        yield _heading(data["thread"])
+    if data.get("question"):
+        yield questions.card(data["question"])
+    yield from (_message(message) for message in data.get("messages", ()))
+    if "left_out" in data:
+        yield plain(f"Left out of the commit: {', '.join(data['left_out'])}", "yellow")
+
+
+def task(data: Data) -> Iterable[RenderableType]:
+    found = data["task"]
+    yield Text.assemble(plain(found["task_id"], "bold"), "  ", state(found["status"]), "  ", plain(found["title"]))
+    shown_elsewhere = ("task_id", "status", "title", "body", "thread_id", "attempt_no", "claimed_by", "summary", "to")
+    for key, value in found.items():
+        if value and key not in shown_elsewhere:
+            yield Text.assemble(
+                (f"{key.replace('_', ' ')}: ", "dim"), plain(", ".join(value) if isinstance(value, list) else value)
+            )
+    if found["body"]:
+        yield plain("\n" + found["body"])
+    yield from (questions.card(asked) for asked in data["questions"] if not asked["thread_id"])
+    for attempt in data["attempts"]:
+        yield Text.assemble("\n", _heading(attempt))
+        yield from _turns(
+            attempt, attempt["messages"], [q for q in data["questions"] if q["thread_id"] == attempt["thread_id"]]
+        )
+
+
+def listing(data: Data) -> Iterable[RenderableType]:
+    rows = (
+        (t["thread_id"][:12], state(t["status"]), plain(f"{t['run_id']}/{t['task_id']}"), one_line(t["title"]))
+        for t in data["threads"]
+    )
+    yield table(("thread", "status", "task", ""), rows) if data["threads"] else Text("No threads.", "dim")
+    yield from more(data, "threads")
+
+
+def sent(data: Data) -> Iterable[RenderableType]:
+    yield _message(data["message"])
+
+
+def worked(data: Data) -> Iterable[RenderableType]:
+    yield Text("  ").join(state(ending, f"{count} {ending}") for ending, count in data["counts"].items()) or Text(
+        "There was no work.", "dim"
+    )

@@ -1,0 +1,33 @@
+"""The one shape of every reply, whichever route the call came by."""
+
+from collections.abc import Callable
+
+from orch_inbox.commands.context import Context
+from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Data
+
+
+def call(ctx: Context, name: str, command: Callable[[], Data]) -> tuple[Data, int]:
+    """The envelope and the exit code. Nothing escapes as a traceback."""
+    try:
+        return {"ok": True, "command": name, "data": command()}, 0
+    except OrchError as error:
+        refusal = error
+    except OSError as error:
+        refusal = OrchError("storage", f"{error.filename or 'the system refused'}: {error.strerror}")
+    except KeyboardInterrupt:
+        refusal = OrchError(
+            "interrupted", "stopped by a signal", "Nothing is lost: look at the state, or run it again."
+        )
+    except Exception as error:
+        if ctx.env.get("ORCH_DEBUG"):
+            raise
+        refusal = OrchError("internal", f"a fault in this program: {error!r}", "ORCH_DEBUG=1 shows where.")
+    ctx.output_lost()
+    refusal.hint = refusal.hint and ctx.command_line(refusal.hint)
+    return failure(name, refusal)
+
+
+def failure(name: str, error: OrchError) -> tuple[Data, int]:
+    error.message = error.message.encode(errors="replace").decode()  # it may quote a path that is not UTF-8
+    return {"ok": False, "command": name, "error": error.view()}, error.exit_code

@@ -1,0 +1,149 @@
+"""An attempt's folder: choosing it, preparing it and saving it. No transaction is open while git runs."""
+
+import os
+
+from orch_inbox import jsontext
+from orch_inbox.commands.context import Context
+from orch_inbox.commands.lease import Keeper, child_environment
+from orch_inbox.core.entities import runs, threads
+from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.txn import Txn
+from orch_inbox.errors import OrchError, invalid
+from orch_inbox.store import location
+from orch_inbox.text import first_line
+from orch_inbox.typing_lite import Data
+from orch_inbox.workspace import process
+from orch_inbox.workspace.git import Git
+from orch_inbox.workspace.worktree import Worktree
+
+
+def require_repository(ctx: Context, run_id: str) -> None:
+    with ctx.read() as tx:
+        run = runs.require(tx, run_id)
+    if not run.has_code:
+        base_commit = run.base_commit or head_for_code(run.workspace)
+        with ctx.write() as tx:
+            tx.execute(
+                "UPDATE runs SET has_code = 1, base_commit = COALESCE(base_commit, ?) WHERE run_id = ?",
+                base_commit,
+                run.run_id,
+            )
+
+
+def head_for_code(workspace: str) -> str:
+    git = Git(workspace)
+    if head := git.commit_of("HEAD"):
+        return head
+    status, _, complaint = git.attempt("rev-parse", "--git-dir")
+    cause = (
+        f"{workspace} is not in a git repository ({complaint})"
+        if status
+        else f"the repository at {workspace} has no commit yet"
+    )
+    raise invalid(
+        f"code mode needs a commit to start from, and {cause}", "Make a first commit, or use --execution-mode shared."
+    )
+
+
+def assign(ctx: Context, tx: Txn, thread: Thread) -> None:
+    """In the claim's transaction: name the worktree, if the attempt needs one."""
+    code = thread.execution_mode == "code"
+    if not thread.folder and (
+        code or (thread.execution_mode == "analysis" and threads.upstream_results(tx, thread.task))
+    ):
+        name = f"{thread.task_id}-{thread.attempt_no}"
+        folder = os.path.join(ctx.files, "worktrees", thread.run_id, f"{name}-{thread.thread_id[4:12]}")
+        tx.update(thread, folder=folder, branch=f"orch/{thread.run_id}/{name}" if code else None)
+
+
+def worktree_of(ctx: Context, thread: Thread) -> Worktree:
+    with ctx.read() as tx:
+        return Worktree(tx.get(Run, thread.run_id).workspace, thread.folder or "", thread.branch)
+
+
+def prepare(ctx: Context, thread: Thread) -> Thread:
+    """Make the worktree ready, unless it is. Raises `storage` with the reason if it cannot be."""
+    location.make_hidden_folder(ctx.files)
+    worktree = worktree_of(ctx, thread)
+    with Keeper(ctx, thread) as keeper, worktree.lock():
+        with ctx.read() as tx:
+            thread = tx.get(Thread, thread.thread_id)
+            base = tx.get(Run, thread.run_id).base_commit or ""
+            setup = runs.spec(tx, thread.run_id).get("setup")
+            upstream = [other.result_commit or "" for other in threads.upstream_results(tx, thread.task)]
+            last = _work_to_go_on_from(tx, thread)
+        if thread.start_commit or not thread.live:
+            return thread
+        own = save(ctx, last).get("commit") if last else None
+        first, *others = worktree.repository.independent([own or base, *upstream])
+        worktree.create(first)
+        conflicts = worktree.merge_in(others)
+        if last and last.conflicts:
+            conflicts += [
+                name for name in worktree.with_markers(jsontext.loads(last.conflicts)) if name not in conflicts
+            ]
+        if setup:
+            _set_up(ctx, thread, setup, keeper)
+        start = worktree.git.commit_of("HEAD") if others or setup else first
+        with ctx.write() as tx:
+            thread = tx.get(Thread, thread.thread_id)
+            tx.update(
+                thread,
+                start_commit=start,
+                branch=worktree.branch,
+                conflicts=jsontext.dumps(conflicts) if conflicts else None,
+            )
+    return thread
+
+
+def _work_to_go_on_from(tx: Txn, thread: Thread) -> Thread | None:
+    for attempt in reversed(threads.of_task(tx, thread.task) if thread.branch else []):
+        if attempt.attempt_no < thread.attempt_no and attempt.branch and attempt.start_commit:
+            return attempt
+        if attempt.fresh:
+            break
+    return None
+
+
+def _set_up(ctx: Context, thread: Thread, command: str, keeper: Keeper) -> None:
+    from orch_inbox.workspace import checks
+
+    status, output = checks.run(command, thread.folder or "", child_environment(ctx, thread), keeper.require_live)
+    if status:
+        raise OrchError("storage", f"the set-up command `{command}` {process.describe_exit(status)}\n{output}".strip())
+
+
+def save(ctx: Context, thread: Thread, summary: str = "work in progress") -> Data:
+    """Commit what is uncommitted, and record the commit. A done attempt keeps the one that was checked."""
+    from orch_inbox.workspace import saving
+
+    if not (thread.branch and thread.start_commit):
+        return {}
+    worktree = worktree_of(ctx, thread)
+    with worktree.lock():
+        if worktree.exists:
+            origin = f"Run {thread.run_id}, attempt {thread.attempt_no}, by {thread.claimed_by}."
+            message = f"{thread.task_id}: {first_line(summary, 200)}\n\n{origin}"
+            commit, left_out = saving.save(worktree.git, thread.branch, message)
+        else:
+            commit, left_out = (
+                worktree.repository.commit_of(f"refs/heads/{thread.branch}")
+                or thread.result_commit
+                or thread.start_commit,
+                [],
+            )
+        with ctx.write() as tx:
+            tx.execute(
+                "UPDATE threads SET result_commit = ? WHERE thread_id = ? AND status <> 'done'",
+                commit,
+                thread.thread_id,
+            )
+    return {"commit": commit} | ({"left_out": left_out[:50]} if left_out else {})
+
+
+def save_if_possible(ctx: Context, thread: Thread, summary: str = "work in progress") -> Data:
+    """For an attempt that did not succeed. Its files stay in the folder, and the next attempt tries again."""
+    try:
+        return save(ctx, thread, summary)
+    except (OrchError, OSError) as error:
+        return {"not_committed": str(error)}

@@ -1,0 +1,108 @@
+"""Creating, listing and deleting runs."""
+
+import os
+
+from orch_inbox import options
+from orch_inbox.clock import iso
+from orch_inbox.commands import paging
+from orch_inbox.commands.context import Context
+from orch_inbox.commands.shared_options import Confirm, Cursor, Limit, RunId
+from orch_inbox.core.entities import audit, runs
+from orch_inbox.core.records import Run
+from orch_inbox.core.specs import RunSpec
+from orch_inbox.core.txn import new_id
+from orch_inbox.errors import OrchError, invalid, require_confirmation
+from orch_inbox.options import Option, long_text
+from orch_inbox.store import location
+from orch_inbox.typing_lite import Annotated, Data
+
+NewRun = Annotated[str, Option("RUN", "Its name. Default: a generated one.", options.name, env="ORCH_RUN")]
+Goal = Annotated[str, long_text("What the whole run is for. Every worker reads it.")]
+Workspace = Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.path)]
+Base = Annotated[str, Option("REF", "The commit that code tasks start from. Default: HEAD now.", options.word)]
+Setup = Annotated[str, Option("COMMAND", "Runs first in each new worktree, say to install dependencies.", options.word)]
+
+
+def create(
+    ctx: Context,
+    *,
+    run: NewRun | None = None,
+    goal: Goal | None = None,
+    workspace: Workspace | None = None,
+    base: Base | None = None,
+    setup: Setup | None = None,
+) -> Data:
+    """Create a run, and the database if there is none.
+
+    $ orch run create --run blog --goal "Publish the launch post"
+    """
+    given = {"goal": goal, "workspace": workspace, "base": base, "setup": setup}
+    spec: RunSpec = {key: value for key, value in given.items() if value}  # type: ignore[assignment]
+    folder = workspace or location.checkout_root(os.getcwd()) or location.project_root(os.getcwd())
+    if not os.path.isdir(folder):
+        raise invalid(f"--workspace: there is no folder {folder}")
+    base_commit = _base_commit(folder, base)
+    ctx.open(create=True)
+    with ctx.write() as tx:
+        run_id = run or new_id("run")
+        created = runs.already_created(tx, run_id, spec) or runs.create(tx, run_id, spec, folder, base_commit)
+    return {"run": created.view()}
+
+
+def _base_commit(folder: str, base: str | None) -> str | None:
+    if not base and not location.checkout_root(folder):
+        return None
+    from orch_inbox.workspace.git import Git
+
+    try:
+        commit = Git(folder).commit_of(base or "HEAD")
+    except OrchError:  # no git here, which matters only to a code task
+        commit = None
+    if base and not commit:
+        raise invalid(f"--base: git knows no commit {base!r} in {folder}")
+    return commit
+
+
+def list_(ctx: Context, *, limit: Limit = paging.ROWS, cursor: Cursor = 2**62) -> Data:
+    """List the runs, newest first.
+
+    $ orch run list
+    """
+    with ctx.read() as tx:
+        found = tx.all(Run, "seq < ? ORDER BY seq DESC LIMIT ?", cursor, paging.to_read(limit))
+        total = tx.value("SELECT COUNT(*) FROM runs")
+    return paging.page("runs", [(run.seq, _summary(run)) for run in found], limit, total)
+
+
+def _summary(run: Run) -> Data:
+    return run.view() | {"created_at": iso(run.created_at), "counts": {s: n for s, n in run.task_counts().items() if n}}
+
+
+def show(ctx: Context, *, run: RunId) -> Data:
+    """Show a run's whole goal and its settings.
+
+    $ orch run show --run blog
+    """
+    with ctx.read() as tx:
+        found = runs.require(tx, run)
+        return {"run": _summary(found) | dict(runs.spec(tx, found.run_id)) | {"base_commit": found.base_commit}}
+
+
+def delete(ctx: Context, *, run: RunId, confirm: Confirm = False) -> Data:
+    """Delete a run with its tasks, threads and events. Its branches and audit trail stay.
+
+    $ orch run delete --run blog --confirm
+    """
+    from orch_inbox.commands.leader import results
+    from orch_inbox.core.lifecycle import steering
+
+    with ctx.write() as tx:
+        found = runs.require(tx, run)
+        require_confirmation(confirm, f"deleting run {found.run_id} for good")
+        if found.has_code and found.status != "done":  # so that their worktrees are saved and removed too
+            steering.cancel_run(tx, found, "The run was deleted.")
+    kept = results.cleanup(ctx, run=found.run_id)["kept"] if found.has_code else []
+    with ctx.write() as tx:
+        runs.delete(tx, found)
+        audit.record(tx, "run_deleted", found, found.goal)
+    return {"runs": [found.view()], "kept": kept}

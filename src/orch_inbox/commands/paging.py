@@ -1,0 +1,59 @@
+"""Lists that fit an agent's context."""
+
+from collections.abc import Sequence
+
+from orch_inbox import jsontext
+from orch_inbox.text import PREVIEW, clip
+from orch_inbox.typing_lite import Any, Data
+
+ROWS = 50
+_BUDGET = 29_000  # Claude Code cuts a command's output at 30,000 characters
+_WIDTHS = (PREVIEW, 300, 120, 60, 30)
+_PROSE = frozenset(("goal", "title", "summary", "body", "prompt", "description", "note", "answer", "concerns"))
+_SIDE_LISTS = ("attention", "awaiting_human")
+
+
+def to_read(limit: int) -> int:
+    """One more than will be shown, which tells whether there is a next page."""
+    return limit + 1 if limit else 2**62
+
+
+def page(key: str, rows: Sequence[tuple[int, Data]], limit: int, total: int | None, **more: Any) -> Data:
+    """Each row comes with the cursor that goes on after it. Without a `total`, the list is not one to page."""
+    shown = rows[: limit or None]
+    while True:
+        data = {**more, key: [row for _, row in shown]}
+        if total is not None:
+            data["page"] = {"total": total, "next": str(shown[-1][0]) if len(shown) < len(rows) else None}
+        elif len(shown) < len(rows):
+            data["more"] = True
+        data, fits = _fit(data, limit)
+        if fits or len(shown) <= 1:
+            return data
+        shown = shown[: len(shown) * 2 // 3]
+
+
+def fit(data: Data) -> Data:
+    return _fit(data, ROWS)[0]
+
+
+def _fit(data: Data, limit: int) -> tuple[Data, bool]:
+    """Clip prose no more than it takes. Whoever asks for more rows than the default gets room for them."""
+    for width in _WIDTHS:
+        clipped = _clipped(data, width, prose=False)
+        if not limit or len(jsontext.dumps(clipped)) <= _BUDGET * max(1, limit / ROWS):
+            return clipped, True
+    longest = max(_SIDE_LISTS, key=lambda key: len(data.get(key, ())))
+    if (length := len(data.get(longest, ()))) > 5:
+        return _fit(data | {longest: data[longest][: length // 2]}, limit)
+    return clipped, False
+
+
+def _clipped(value: Any, width: int, *, prose: bool) -> Any:
+    if isinstance(value, dict):
+        return {key: inner and _clipped(inner, width, prose=key in _PROSE) for key, inner in value.items()}
+    if isinstance(value, list):
+        most = width // 10 if prose else len(value)
+        rest = [f"… [{len(value) - most} more]"] if len(value) > most else []
+        return [_clipped(inner, width, prose=prose) for inner in value[:most]] + rest
+    return clip(value, width) if prose and isinstance(value, str) else value

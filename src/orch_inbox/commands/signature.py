@@ -1,0 +1,90 @@
+"""A command as every route sees it: its options, and the one binder from raw strings to arguments."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from orch_inbox import text
+from orch_inbox.commands.catalog import COMMANDS
+from orch_inbox.errors import OrchError, invalid
+from orch_inbox.options import Option
+from orch_inbox.typing_lite import Any, Data
+
+Raw = dict[str, list[str]]
+"""For each flag that was given, without its dashes, its values. A switch has the value `true`."""
+
+
+class Parameter:
+    def __init__(self, name: str, option: Option, *, required: bool) -> None:
+        self.name = name
+        self.option = option
+        self.required = required
+        self.flag = option.flag or name.rstrip("_").replace("_", "-")
+        self.twin = f"{self.flag}-file" if option.file_twin else None
+        self.label = option.metavar if option.positional else f"--{self.flag}"
+
+    def parse(self, values: Sequence[str]) -> Any:
+        if not self.option.many and len(set(values)) > 1:
+            raise invalid("it was given more than once")
+        parsed = [self.option.parse(value) for value in values]
+        return parsed if self.option.many else parsed[0]
+
+
+class Command:
+    def __init__(self, program: str, name: str) -> None:
+        self.program = program
+        self.name = name
+        module, _, function = COMMANDS[program][name].partition(":")
+        self.function: Callable[..., Data] = getattr(__import__(f"orch_inbox.{module}", fromlist=[function]), function)
+        self.parameters = parameters_of(self.function)
+
+    @property
+    def help(self) -> str:
+        lines = [line.strip() for line in (self.function.__doc__ or "").splitlines()]
+        return "\n".join(line for line in lines if not line.startswith("$ ")).strip()
+
+    @property
+    def examples(self) -> list[str]:
+        lines = [line.strip() for line in (self.function.__doc__ or "").splitlines()]
+        return [line[2:] for line in lines if line.startswith(f"$ {self.program} ")]
+
+    def bind(self, raw: Raw, env: Mapping[str, str]) -> Data:
+        from_stdin = [p.twin for p in self.parameters if p.twin and "-" in raw.get(p.twin, ())]
+        if len(from_stdin) > 1:
+            raise invalid(f"only one of --{' and --'.join(from_stdin)} can read stdin")
+        arguments = {}
+        for parameter in self.parameters:
+            label, values, variable = parameter.label, raw.get(parameter.flag), parameter.option.env
+            try:
+                if parameter.twin and parameter.twin in raw:
+                    label = f"--{parameter.twin}"
+                    if values:
+                        raise invalid(f"give it or {parameter.label}, not both")
+                    values = [text.read_file(path) for path in raw[parameter.twin]]
+                elif not values and variable and env.get(variable):
+                    label, values = variable, [env[variable]]
+                if values:
+                    arguments[parameter.name] = parameter.parse(values)
+                elif parameter.required:
+                    raise invalid("it is required" + (f" (or set {variable})" if variable else ""))
+            except OrchError as error:
+                raise OrchError(
+                    error.code, f"{label}: {error.message}", error.hint or self.help_line, **error.details
+                ) from None
+        return arguments
+
+    @property
+    def help_line(self) -> str:
+        return f"{self.program} {self.name} --help"
+
+
+def parameters_of(declaration: Any) -> list[Parameter]:
+    """Of a command, or of a `TypedDict` of options such as the one that a command takes as `**spec`."""
+    found = []
+    defaults = getattr(declaration, "__kwdefaults__", None) or {}
+    for name, annotation in declaration.__annotations__.items():
+        if isinstance(annotation, Option):
+            found.append(
+                Parameter(name, annotation, required=not isinstance(declaration, type) and name not in defaults)
+            )
+        elif name not in ("ctx", "return"):
+            found += parameters_of(annotation)
+    return found

@@ -1,0 +1,111 @@
+"""Ending an attempt: done, once its checks pass and its work is committed, or failed."""
+
+from collections.abc import Sequence
+
+from orch_inbox import jsontext, options
+from orch_inbox.commands.context import Context
+from orch_inbox.commands.shared_options import WAIT, Agent, ThreadId
+from orch_inbox.core.entities import tasks, threads
+from orch_inbox.core.lifecycle import holding
+from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.txn import Txn
+from orch_inbox.errors import OrchError
+from orch_inbox.options import Option, long_text
+from orch_inbox.typing_lite import Annotated, Data
+
+Summary = Annotated[str, Option("TEXT", "What came of it, in a sentence or two.", options.filled, file_twin=True)]
+Detail = Annotated[str, long_text("The full result. Tasks that depend on this one read it.")]
+Artifacts = Annotated[
+    Sequence[str], Option("PATH", "A file that you made, relative to your folder.", options.word, many=True)
+]
+Concerns = Annotated[
+    Sequence[str], Option("TEXT", "A doubt that the leader should know of.", options.filled, many=True)
+]
+
+
+def done(
+    ctx: Context,
+    *,
+    agent: Agent,
+    thread: ThreadId,
+    summary: Summary,
+    body: Detail | None = None,
+    artifact: Artifacts = (),
+    concern: Concerns = (),
+) -> Data:
+    """Report that the task is done. Its checks run first; if one fails, the thread stays yours.
+
+    $ inbox done --agent writer --thread THREAD --summary "Drafted the post" --artifact post.md
+    """
+    return finish(
+        ctx, agent, thread, holding.result("done", summary, body, artifacts=list(artifact), concerns=list(concern))
+    )
+
+
+def fail(ctx: Context, *, agent: Agent, thread: ThreadId, summary: Summary, body: Detail | None = None) -> Data:
+    """Report that you cannot do the task, and why.
+
+    $ inbox fail --agent writer --thread THREAD --summary "The source file is missing"
+    """
+    return finish(ctx, agent, thread, holding.result("failed", summary, body))
+
+
+def finish(ctx: Context, agent: str, thread_id: str, result: Data, *, by_loop: bool = False) -> Data:
+    with ctx.write(agent) as tx:
+        thread = threads.require(tx, thread_id)
+        if not holding.is_news(tx, thread, agent, result):
+            return _reply(tx, thread)
+        succeeded = result["outcome"] == "done"
+        spec = tasks.spec(tx, thread.task) if succeeded else {}
+        # Under a loop, the command may be in a sandbox that keeps it from .git, so the loop commits.
+        in_sandbox = not by_loop and (thread.tended_until or 0) > tx.now
+        if not ("checks" in spec or "outputs" in spec or (thread.branch and (succeeded or not in_sandbox))):
+            holding.report(tx, thread, result)
+            return _reply(tx, thread)
+        holding.touch(tx, thread)
+    from orch_inbox.commands.worker import verifying
+
+    if succeeded:
+        thread = verifying.verify(ctx, thread, spec, result)
+    if thread.branch and in_sandbox:
+        return _hand_in(ctx, thread, result)
+    return commit_and_report(ctx, thread, result)
+
+
+def commit_and_report(ctx: Context, thread: Thread, result: Data) -> Data:
+    from orch_inbox.commands import folders
+    from orch_inbox.commands.lease import Keeper
+
+    agent = thread.claimed_by or ""
+    with Keeper(ctx, thread):
+        saved = (folders.save if result["outcome"] == "done" else folders.save_if_possible)(
+            ctx, thread, result["summary"]
+        )
+    with ctx.write(agent) as tx:
+        thread = threads.require(tx, thread.thread_id)
+        if holding.is_news(tx, thread, agent, result):
+            left_out = [f"Left out of the commit: {', '.join(saved['left_out'])}"] if "left_out" in saved else []
+            holding.report(tx, thread, result, left_out)
+        return _reply(tx, thread) | saved
+
+
+def _hand_in(ctx: Context, thread: Thread, result: Data) -> Data:
+    agent = thread.claimed_by or ""
+    with ctx.write(agent) as tx:
+        thread = threads.require(tx, thread.thread_id)
+        if holding.is_news(tx, thread, agent, result):
+            tx.update(thread, handed_in=jsontext.dumps(result))
+
+    def look() -> Data | None:
+        with ctx.read() as tx:
+            if threads.require(tx, thread.thread_id).live:
+                return None
+        return finish(ctx, agent, thread.thread_id, result)
+
+    if reply := ctx.wait(look, WAIT):
+        return reply
+    raise OrchError("timeout", "the result is handed in, but the loop has not committed it yet", "Run this again.")
+
+
+def _reply(tx: Txn, thread: Thread) -> Data:
+    return {"thread": thread.view(), "task": tx.get(Task, thread.task).view()}

@@ -1,0 +1,1 @@
+"""The rules and their SQL. Nothing here prints, reads argv or starts a process."""

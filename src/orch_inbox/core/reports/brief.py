@@ -1,0 +1,124 @@
+"""The brief: one Markdown text with all that a worker with no other context needs."""
+
+from collections.abc import Iterator
+
+from orch_inbox import jsontext
+from orch_inbox.clock import span
+from orch_inbox.core.entities import messages, questions, runs, tasks, threads
+from orch_inbox.core.records import Question, Run, Task, Thread
+from orch_inbox.core.specs import TaskSpec
+from orch_inbox.core.txn import Txn
+from orch_inbox.text import quote
+
+MAX_DEPENDENCIES = 50
+_MODES = {
+    "analysis": "Read and report. Change no code: write only the files that the task asks for.",
+    "shared": "Edit this folder in place. Others may be working in it too, so touch only what the task needs.",
+    "code": "This git worktree is yours alone. Work only here. What you leave in it is committed when you report.",
+}
+
+
+def write(tx: Txn, thread: Thread, database: str, opening: str = "", preparation: str = "") -> str:
+    """`opening` and `preparation` are what the layers above know: a pipeline's block, a merge left open."""
+    run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
+    folder = thread.folder or tx.get(Run, thread.run_id).workspace
+    branch = f" on branch `{thread.branch}`" if thread.branch else ""
+    attempt = f", attempt {thread.attempt_no}" if thread.attempt_no > 1 else ""
+    sections = {
+        "Goal of the run": run_spec.get("goal"),
+        "Task": _paragraphs(run_spec.get("context"), spec.get("body") or spec.get("title")),
+        "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
+        "Where": _paragraphs(
+            f"`{folder}`{branch} ({thread.execution_mode} mode). {_MODES[thread.execution_mode]}", preparation
+        ),
+        "Done means": "\n".join(_conditions(spec)),
+        "Notes and messages for you": _paragraphs(*_notes(tx, thread)),
+        "The last attempt": _last_attempt(tx, thread),
+        "Results it builds on": _paragraphs(*_dependency_results(tx, thread, spec)),
+        "Questions": _paragraphs(
+            *(_question(q) for q in questions.of_task(tx, thread.task) if q.status != "withdrawn")
+        ),
+        "How to report": _how_to_report(thread, database),
+    }
+    heading = f"# Task {thread.task_id} of run {thread.run_id}{attempt}: {thread.title}"
+    return _paragraphs(opening, heading, *(f"## {name}\n{text}" for name, text in sections.items() if text)) + "\n"
+
+
+def _paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def _conditions(spec: TaskSpec) -> Iterator[str]:
+    yield from (f"- `{path}` exists." for path in spec.get("outputs", ()))
+    yield from (f"- `{command}` exits 0." for command in spec.get("checks", ()))
+    if "time_limit" in spec:
+        yield f"- You report within {span(spec['time_limit'])}."
+
+
+def _notes(tx: Txn, thread: Thread) -> Iterator[str]:
+    for message in messages.to_holders(tx, thread.task):
+        if message.kind != "answer":
+            earlier = " (to an earlier attempt)" if message.thread_id not in (None, thread.thread_id) else ""
+            yield f"From {message.sender}{earlier}: {message.body}"
+
+
+def _last_attempt(tx: Txn, thread: Thread) -> str:
+    if thread.attempt_no == 1:
+        return ""
+    *earlier, last = [other for other in threads.of_task(tx, thread.task) if other.attempt_no < thread.attempt_no]
+    # An attempt that was only handed back says nothing about the task, so also tell of the one before.
+    before = [other for other in earlier if other.reason != "released"][-1:] if last.reason == "released" else []
+    return _paragraphs(*(_ending(tx, other) for other in (*before, last)))
+
+
+def _ending(tx: Txn, thread: Thread) -> str:
+    reason = f" ({thread.reason})" if thread.reason not in (None, "reported") else ""
+    said = _result(tx, thread.thread_id) or thread.summary
+    return f"Attempt {thread.attempt_no} ended {thread.status}{reason}" + (f": {said}" if said else ".")
+
+
+def _result(tx: Txn, thread_id: str | None) -> str:
+    for message in messages.of_kind(tx, thread_id, "result"):
+        said = message.view()
+        lines = [f"Artifact: `{path}`" for path in said.get("artifacts", ())]
+        lines += [f"Concern: {concern}" for concern in said.get("concerns", ())]
+        return _paragraphs(message.summary, message.body, "\n".join(lines))
+    return ""
+
+
+def _dependency_results(tx: Txn, thread: Thread, spec: TaskSpec) -> Iterator[str]:
+    total = len(spec.get("after", ()))
+    for task in tasks.dependencies(tx, thread.task, MAX_DEPENDENCIES) if total else ():
+        yield f"### {task.task_id} ({task.status}): {task.title}\n{_dependency_result(tx, task)}".rstrip()
+    if total > MAX_DEPENDENCIES:
+        yield f"And {total - MAX_DEPENDENCIES} more: `orch task show --run {thread.run_id} --task TASK` gives each."
+
+
+def _dependency_result(tx: Txn, task: Task) -> str:
+    return _result(tx, task.thread_id) if task.status == "done" else task.summary or ""
+
+
+def _question(question: Question) -> str:
+    from orch_inbox.core import forms
+
+    form = jsontext.loads(question.form)
+    if not question.answer:
+        return f"Q: {form['prompt']}\nNo answer yet ({question.status})."
+    answer = jsontext.loads(question.answer)
+    stop = forms.is_escape(form, answer) and question.kind == "question"
+    advice = "\nThat is the escape option: unless the leader has since said otherwise, stop and `fail`." if stop else ""
+    return f"Q: {form['prompt']}\nA ({question.answered_by}): {forms.say_answer(form, answer, question.note)}{advice}"
+
+
+def _how_to_report(thread: Thread, database: str) -> str:
+    who = f"--agent {thread.claimed_by or 'NAME'} --thread {thread.thread_id} --db {quote(database)} --json"
+    renewal = (
+        "" if thread.tended_until is not None or not thread.lease else f" Call it at least every {span(thread.lease)}."
+    )
+    return (
+        f"When it is done: `inbox done {who} --summary 'what you did'`\n"
+        "With the same --agent, --thread and --db:\n"
+        "- `inbox fail --summary WHY` if you cannot do it.\n"
+        f"- `inbox progress --summary NEWS` keeps your claim and shows new messages.{renewal}\n"
+        "- `inbox ask --prompt QUESTION --wait` if you cannot go on without an answer."
+    )

@@ -1,0 +1,188 @@
+"""The SQLite adapter: WAL, a sync at every commit, and lock contention waited out."""
+
+import os
+import time
+from collections.abc import Sequence
+
+import apsw
+
+from orch_inbox.clock import Clock
+from orch_inbox.errors import OrchError
+from orch_inbox.store import location
+from orch_inbox.store.base import SCHEMA_VERSION, Store, migrations_after, refuse_newer
+from orch_inbox.store.bell import Bell
+from orch_inbox.typing_lite import Any, Data
+
+APPLICATION_ID = 0x4F524348  # "ORCH"
+_CHECKPOINT_TRIES = 50
+
+
+class SqliteStore(Store):
+    def __init__(self, path: str, clock: Clock, *, create: bool) -> None:
+        self._path = path
+        self._clock = clock
+        self._bell = Bell(os.path.realpath(path))
+        self._changes_at_begin = 0
+        if create:
+            self._make_folder()
+        elif not os.path.exists(path):
+            raise self._missing()
+        if os.path.isdir(path):
+            raise OrchError("not_our_database", f"{path} is a folder, not a database file")
+        try:
+            flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
+            self._db = apsw.Connection(path, flags=flags)
+        except apsw.Error as error:
+            raise self._explain(error) from None
+        try:
+            self._prepare(create)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def begin(self, *, write: bool) -> int:
+        self.query("BEGIN IMMEDIATE" if write else "BEGIN")
+        self._changes_at_begin = self._db.total_changes()
+        return self._clock.now()
+
+    def commit(self) -> None:
+        self.query("COMMIT")
+        if self._db.total_changes() != self._changes_at_begin:
+            self._bell.ring()
+
+    def rollback(self) -> None:
+        if self._db.in_transaction:  # SQLite has already rolled back after a full disk
+            self.query("ROLLBACK")
+
+    def query(self, sql: str, params: Sequence[Any] = ()) -> list[Data]:
+        while True:
+            try:
+                cursor = self._db.execute(sql, tuple(params))
+                if (first := next(cursor, None)) is None:
+                    return []
+                names = [column[0] for column in cursor.get_description()]
+                return [dict(zip(names, row, strict=True)) for row in (first, *cursor)]
+            except apsw.BusyError:  # the switch to WAL does not ask the busy handler
+                _pause(0)
+            except apsw.Error as error:
+                raise self._explain(error) from None
+
+    def change(self, sql: str, rows: Sequence[Sequence[Any]]) -> int:
+        before = self._db.total_changes()
+        try:
+            self._db.executemany(sql, rows)
+        except apsw.Error as error:
+            raise self._explain(error) from None
+        return self._db.total_changes() - before
+
+    def listen(self) -> None:
+        self._bell.listen()
+
+    def sleep(self, seconds: float, alarm: int | None) -> None:
+        self._bell.sleep(seconds, alarm)
+
+    def check(self) -> Data:
+        problems = [row["integrity_check"] for row in self.query("PRAGMA integrity_check")]
+        problems += [f"a row of {row['table']} has no parent" for row in self.query("PRAGMA foreign_key_check")]
+        return {
+            "engine": f"SQLite {apsw.sqlite_lib_version()}",
+            "journal_mode": self._db.pragma("journal_mode"),
+            "synchronous": ("off", "normal", "full", "extra")[self._db.pragma("synchronous")],
+            "problems": [problem for problem in problems if problem != "ok"],
+        }
+
+    def backup(self, path: str) -> None:
+        try:
+            copy = apsw.Connection(path)
+            with copy.backup("main", self._db, "main") as backup:
+                backup.step()
+            copy.close()
+        except apsw.Error as error:
+            raise self._explain(error, path) from None
+
+    def close(self) -> None:
+        """Checkpoint first, so that the file alone holds everything even while others have it open."""
+        self._bell.close()
+        for tries in range(_CHECKPOINT_TRIES):
+            try:
+                self._db.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_PASSIVE)
+                break
+            except apsw.BusyError:  # another checkpoint, which may have begun before our commit
+                _pause(tries)
+            except apsw.Error:  # a full disk: the log keeps the commits until there is room
+                break
+        self._db.close(force=True)
+
+    def _prepare(self, create: bool) -> None:
+        self._db.set_busy_handler(_pause)
+        # Until the file is known to be ours, even closing it must not write to it.
+        self._db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(os.path.exists(f"{self._path}-wal")))
+        self.query("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
+        version = self._version()
+        if version == 0 and not create:
+            raise self._missing()
+        self._db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
+        if version < SCHEMA_VERSION:
+            self._migrate()
+
+    def _version(self) -> int:
+        [file] = self.query(
+            "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema) AS has_tables "
+            "FROM pragma_application_id, pragma_user_version"
+        )
+        if file["application_id"] != APPLICATION_ID and any(file.values()):
+            raise self._foreign()
+        refuse_newer(self._path, file["user_version"])
+        return int(file["user_version"])
+
+    def _migrate(self) -> None:
+        self.query("PRAGMA journal_mode = WAL")
+        self.begin(write=True)
+        for script in migrations_after(self._version()):  # read again: another process may have won
+            self.query(script.replace("SERIAL PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT"))
+        self.query(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}")
+        self.commit()
+
+    def _make_folder(self) -> None:
+        folder = os.path.dirname(self._path)
+        try:
+            if os.path.basename(folder) == location.FOLDER:
+                location.make_hidden_folder(folder)
+            os.makedirs(folder, exist_ok=True)
+        except OSError as error:
+            raise OrchError("storage", f"cannot create {error.filename or folder}: {error.strerror}") from None
+
+    def _missing(self) -> OrchError:
+        hint = "Check the path (--db or ORCH_DB). A new database is made by `orch init` or `orch run create`."
+        return OrchError("no_database", f"there is no database at {self._path}", hint)
+
+    def _foreign(self) -> OrchError:
+        return OrchError("not_our_database", f"{self._path} is not an orch database", "Give --db another path.")
+
+    def _explain(self, error: apsw.Error, path: str | None = None) -> OrchError:
+        if isinstance(error, apsw.NotADBError):
+            return self._foreign()
+        if isinstance(error, apsw.ConstraintError | apsw.SQLError):
+            return OrchError("internal", f"the database refused a statement: {error}")
+        return OrchError("storage", f"cannot use {path or self._path}: {_cause(error, path or self._path)}")
+
+
+def _cause(error: apsw.Error, path: str) -> str:
+    """SQLite reports most faults of the file system as "unable to open" or "I/O error", so look for the reason."""
+    folder = os.path.dirname(path)
+    if isinstance(error, apsw.CorruptError):
+        return f"the file is damaged ({error}); restore a backup"
+    if not os.path.isdir(folder):
+        return f"there is no folder {folder}"
+    for place in (folder, path):
+        if os.path.exists(place) and not os.access(place, os.W_OK):
+            return f"{place} is read-only"
+    if isinstance(error, apsw.FullError) or os.statvfs(folder).f_bavail < 16:
+        return "the disk is full"
+    return f"{error}; check the disk's free space, quota and file size limit"
+
+
+def _pause(tries: int) -> bool:
+    """Short, random and never growing, so that a writer who has waited long is not starved by newcomers."""
+    time.sleep((1 + os.urandom(1)[0] / 64) / 1000)
+    return True

@@ -1,0 +1,32 @@
+"""The parts of `typing` that hot calls need, without the third of a call that importing it costs.
+
+Type checkers see the real names. At run time `Annotated[T, option]` is just `option`, so a command's
+`__annotations__` are its options.
+"""
+
+__all__ = ["Annotated", "Any", "Data", "TypeVar", "TypedDict", "Unpack"]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Annotated, Any, TypedDict, TypeVar, Unpack
+else:
+    Any = object
+
+    def TypeVar(name, bound=None):
+        return object
+
+    class Annotated:
+        def __class_getitem__(cls, parts):
+            return parts[1]
+
+    class Unpack:
+        def __class_getitem__(cls, fields):
+            return fields
+
+    class TypedDict:
+        def __init_subclass__(cls, total=True):
+            pass
+
+
+Data = dict[str, Any]
+"""A JSON object."""

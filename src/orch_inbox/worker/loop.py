@@ -1,0 +1,191 @@
+"""Claims thread after thread, in as many slots as there are jobs."""
+
+import os
+import threading
+import zlib
+from collections import Counter, deque
+from collections.abc import Sequence
+
+from orch_inbox import installation, options
+from orch_inbox.clock import FOREVER, SECOND
+from orch_inbox.commands import paging
+from orch_inbox.commands.context import Context
+from orch_inbox.commands.shared_options import Agent, Client, Roles
+from orch_inbox.commands.worker import claiming
+from orch_inbox.core.lifecycle import holding
+from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.specs import TIERS
+from orch_inbox.core.txn import Txn
+from orch_inbox.errors import OrchError, invalid
+from orch_inbox.options import Option, switch
+from orch_inbox.store import location
+from orch_inbox.text import first_line
+from orch_inbox.typing_lite import Annotated, Data
+from orch_inbox.worker.clients import Runner
+from orch_inbox.worker.job import Job, Settings
+
+LEASE = 15 * SECOND
+
+
+def _tier_and_model(value: str) -> tuple[str, str]:
+    tier, equals, model = value.partition("=")
+    if not equals:
+        raise invalid("write it as TIER=MODEL, as in heavy=opus")
+    return options.one_of(TIERS)(tier), options.word(model)
+
+
+Words = Annotated[
+    Sequence[str],
+    Option("-- COMMAND...", "The command to run; with --client, more arguments for it.", many=True, positional=True),
+]
+Jobs = Annotated[int, Option("N", "How many threads to work on at once. Default: 1.", options.whole_number(1, 64))]
+Once = Annotated[bool, switch("Stop after one thread.")]
+Drain = Annotated[bool, switch("Stop once a run exists and none is active.")]
+Models = Annotated[
+    Sequence[tuple[str, str]], Option("TIER=MODEL", "The model for tasks of a tier.", _tier_and_model, many=True)
+]
+LoopLease = Annotated[int, Option("DURATION", "How soon the loop's death is noticed. Default: 15s.", options.duration)]
+
+
+def work(
+    ctx: Context,
+    *,
+    agent: Agent,
+    command: Words = (),
+    client: Client | None = None,
+    role: Roles = (),
+    run: claiming.RunToClaimIn | None = None,
+    jobs: Jobs = 1,
+    once: Once = False,
+    drain: Drain = False,
+    model: Models = (),
+    lease: LoopLease = LEASE,
+) -> Data:
+    """Claim thread after thread, and run an agent client or a command for each, with the brief on stdin.
+
+    Ctrl-C stops the commands and hands their tasks back, without using up an attempt.
+
+    $ inbox work --agent bot --role '*' --drain -- sh -c 'echo "$ORCH_TASK" > "$ORCH_TASK.txt"'
+    """
+    if not (client or command):
+        raise invalid("say what to run: --client NAME, or -- COMMAND", "inbox work --help")
+    runner = Runner.find(client, command, ctx.env.get("PATH"))
+    ctx.open()
+    settings = Settings(runner, dict(model), _install_inbox(ctx))
+    return Loop(ctx, agent, role, run, settings, lease, once=once, drain=drain).run(1 if once else jobs)
+
+
+def _install_inbox(ctx: Context) -> str:
+    """In a folder of its own, so that putting it on a command's PATH shadows nothing else."""
+    location.make_hidden_folder(ctx.files)
+    installed_as = zlib.crc32(os.fsencode(" ".join(installation.command("inbox"))))
+    path = os.path.join(ctx.files, "bin", f"{installed_as:08x}", "inbox")
+    installation.write_launcher("inbox", path)
+    return path
+
+
+class Loop:
+    def __init__(
+        self,
+        ctx: Context,
+        agent: str,
+        roles: Roles,
+        run: str | None,
+        settings: Settings,
+        lease: int,
+        *,
+        once: bool,
+        drain: bool,
+    ) -> None:
+        self._ctx = ctx
+        self._agent = agent
+        self._roles = roles
+        self._run = run
+        self._settings = settings
+        self._lease = lease
+        self._once = once
+        self._drain = drain
+        self._slots: list[Context] = []
+        self._faults: list[Exception] = []
+        self._counts = Counter[str]()
+        self._latest = deque[Data](maxlen=paging.ROWS)
+        self._recording = threading.Lock()
+
+    def run(self, jobs: int) -> Data:
+        self._slots = [self._ctx.twin() for _ in range(jobs)]
+        ended = [threading.Event() for _ in self._slots]  # `join` loses track of a thread after Ctrl-C
+        for slot, event in zip(self._slots, ended, strict=True):
+            threading.Thread(target=self._serve, args=(slot, event), daemon=True).start()
+        interrupted = False
+        while not all(event.is_set() for event in ended):
+            try:
+                for event in ended:
+                    event.wait()
+            except KeyboardInterrupt:
+                interrupted = True
+                self._stop()
+        if self._faults:
+            raise self._faults[0]
+        if interrupted:
+            raise OrchError("interrupted", "the loop was stopped, and its tasks handed back", counts=dict(self._counts))
+        return paging.fit({"agent": self._agent, "counts": dict(self._counts), "threads": list(self._latest)})
+
+    def _stop(self) -> None:
+        for slot in self._slots:
+            slot.cancel()
+
+    def _serve(self, ctx: Context, ended: threading.Event) -> None:
+        try:
+            while isinstance(
+                thread := ctx.wait(lambda: self._claim(ctx), FOREVER, every=min(5, self._lease / SECOND)), Thread
+            ):
+                self._work_on(ctx, thread)
+                if self._once:
+                    break
+        except KeyboardInterrupt:
+            pass
+        except Exception as fault:
+            self._faults.append(fault)
+            self._stop()
+        finally:
+            ctx.close()
+            ended.set()
+
+    def _claim(self, ctx: Context) -> Thread | bool | None:
+        """A thread, None to go on waiting, or False when the work is drained."""
+        ctx.stop_if_cancelled()
+        with ctx.read() as tx:
+            queue = claiming.queue_for(tx, self._agent, self._roles, self._run)
+            if not holding.next_to_claim(tx, queue, loop=True):
+                return False if self._drain and _drained(tx, queue.run_id) else None
+        with ctx.write(self._agent) as tx:
+            if thread := holding.next_to_claim(tx, queue, loop=True):
+                claiming.take(ctx, tx, thread, queue, self._lease, loop=True)
+                name = f"{thread.task_id}-{thread.attempt_no}-{thread.thread_id[4:12]}.log"
+                tx.update(thread, log=os.path.join(ctx.files, "logs", thread.run_id, name))
+        return thread
+
+    def _work_on(self, ctx: Context, thread: Thread) -> None:
+        subject = f"{thread.run_id}/{thread.task_id}" + (f" #{thread.attempt_no}" if thread.attempt_no > 1 else "")
+        ctx.display.tell("claimed", subject, thread.title)
+        ctx.display.busy(thread.thread_id, f"{subject}  {thread.title}")
+        try:
+            Job(ctx, thread, self._settings).run()
+        finally:
+            ctx.display.busy(thread.thread_id, None)
+            with ctx.read() as tx:
+                thread = tx.find(Thread, thread.thread_id) or thread
+            ending = "suspended" if thread.live else "released" if thread.reason == "released" else thread.status
+            ctx.display.tell(
+                ending, subject, "It waits for an answer." if thread.live else first_line(thread.summary or "", 200)
+            )
+            with self._recording:
+                self._counts[ending] += 1
+                self._latest.append(thread.view())
+
+
+def _drained(tx: Txn, run_id: str | None) -> bool:
+    in_scope = "? IN ('', run_id)"
+    return bool(tx.first(Run, in_scope, run_id or "")) and not tx.first(
+        Run, f"status = 'active' AND {in_scope}", run_id or ""
+    )

@@ -1,0 +1,1 @@
+"""The folders that work happens in: git, checks, and the processes that they need."""
