@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 from orch_inbox.errors import OrchError
 
-_NOT_LOGGED_IN = re.compile(
-    r"not logged in|/login\b|invalid api key|no api key|missing .{0,40}(api.?key|authentication)"
-    r"|401 unauthorized|authentication.(error|failed)|no models? (available|selected)",
-    re.IGNORECASE,
-)
+# Each client's own error lines. Its output also quotes the task, which may well be about logins.
+_NOT_LOGGED_IN = {
+    "claude": r"please run /login|^(not logged in|invalid api key|failed to authenticate|api error: 401)",
+    "codex": r"^ERROR: .*(401 unauthorized|missing environment variable|not logged in|sign in again|codex login)",
+    "pi": r"^(no api key|no models available|authentication failed|oauth refresh failed|401\b|.* api error \(401\))",
+}
+_CODEX_SANDBOX_CHOICES = ("-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox")
 
 
 @dataclass(frozen=True)
@@ -50,20 +52,27 @@ class Runner:
         model = self._unless_given("--model", needs.model, "-m") if needs.model else []
         match self.client:
             case "claude":
-                allowed = ["Bash(inbox *)", f"Bash({needs.inbox} *)", *(f"Bash({check})" for check in needs.checks)]
+                # In a rule, these would match more than the check. `inbox done` runs every check in any case.
+                checks = [check for check in needs.checks if not set(check) & set("*()")]
+                allowed = [f"Bash({command})" for command in ("inbox *", f"{needs.inbox} *", *checks)]
                 rights = ["--add-dir", needs.database_folder, "--allowedTools", *allowed]
                 mode = self._unless_given("--permission-mode", "acceptEdits")
                 return [self.executable, *rights, *mode, *model, "-p", *self.arguments]
             case "codex":
-                rights = [*self._unless_given("--sandbox", "workspace-write", "-s"), "--add-dir", needs.database_folder]
+                sandbox = self._unless_given("--sandbox", "workspace-write", *_CODEX_SANDBOX_CHOICES)
+                rights = [*sandbox, "--add-dir", needs.database_folder]
+                # A login shell would lose `inbox`, since /etc/profile resets PATH on Debian and others.
+                shell = ["-c", "allow_login_shell=false"]
                 place = ["-C", needs.folder, "--skip-git-repo-check", "-o", needs.last_message]
-                return [self.executable, "exec", *rights, *place, *model, *self.arguments, "-"]
+                return [self.executable, "exec", *rights, *shell, *place, *model, *self.arguments, "-"]
             case _:
                 return [self.executable, "-p", *model, *self.arguments]
 
     def could_not_start(self, status: int, output: str) -> bool:
         """126 and 127 are the shell's words for "cannot run that"."""
-        return status in (126, 127) or bool(self.client and status > 0 and _NOT_LOGGED_IN.search(output))
+        if status in (126, 127):
+            return True
+        return bool(self.client and status > 0 and re.search(_NOT_LOGGED_IN[self.client], output, re.I | re.M))
 
     def _unless_given(self, flag: str, value: str, *aliases: str) -> list[str]:
         given = {argument.partition("=")[0] for argument in self.arguments}

@@ -1,0 +1,94 @@
+"""The real clients, each with a scratch home that knows only the scripted model, and with telemetry off."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from clients.model import ScriptedModel
+
+ROOT = Path(__file__).resolve().parents[2]
+MODELS = ("scripted", "scripted-heavy")
+
+_CODEX_CONFIG = """
+model = "{model}"
+model_provider = "mock"
+check_for_update_on_startup = false
+cli_auth_credentials_store = "file"
+analytics.enabled = false
+feedback.enabled = false
+otel = {{ exporter = "none", trace_exporter = "none", metrics_exporter = "none" }}
+
+[features]
+api_key_model_discovery = false
+apps = false
+daemon_auto_start = false
+daemon_updates = false
+enable_request_compression = false
+plugins = false
+remote_plugin = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+"""
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    settings: Path
+    """The folder of its user-level settings, hooks and extensions."""
+    env: dict[str, str]
+    """The whole environment to run it in. `name` is on its PATH; `inbox` is not."""
+
+
+def pi(home: Path, model: ScriptedModel) -> Client:
+    settings = home / ".pi/agent"
+    settings.mkdir(parents=True)
+    provider = {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "apiKey": "none"}
+    providers = {"mock": provider | {"models": [{"id": name} for name in MODELS]}}
+    (settings / "models.json").write_text(json.dumps({"providers": providers}))
+    (settings / "settings.json").write_text(json.dumps({"defaultProvider": "mock", "defaultModel": MODELS[0]}))
+    return Client("pi", settings, _environment("pi", home, model) | {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"})
+
+
+def codex(home: Path, model: ScriptedModel) -> Client:
+    settings = home / ".codex"
+    settings.mkdir(parents=True)
+    (settings / "config.toml").write_text(_CODEX_CONFIG.format(model=MODELS[0], url=model.url))
+    env = _environment("codex", home, model)
+    node = shutil.which("node")
+    assert node, "Codex's launcher needs node on PATH"
+    (home / "bin").mkdir()
+    (home / "bin/node").symlink_to(node)  # not its folder, which may hold the user's own clients
+    return Client("codex", settings, env | {"PATH": f"{env['PATH']}:{home}/bin", "CODEX_HOME": str(settings)})
+
+
+@cache
+def run_script(name: str, *arguments: str) -> None:
+    """Once a session, and one at a time among pytest-xdist's workers."""
+    with open(ROOT / "scripts" / name) as script:
+        fcntl.flock(script, fcntl.LOCK_EX)
+        subprocess.run([script.name, *arguments], check=True)
+
+
+def _environment(name: str, home: Path, model: ScriptedModel) -> dict[str, str]:
+    run_script("install-clients", name)
+    (temporary := home.parent / "tmp").mkdir(exist_ok=True)
+    return {
+        "HOME": str(home),
+        "TMPDIR": str(temporary),
+        "PATH": f"{ROOT}/.tools/{name}/bin:{os.defpath}",
+        "LANG": "C.UTF-8",
+        "HTTP_PROXY": model.url,
+        "HTTPS_PROXY": model.url,
+        "NO_PROXY": "127.0.0.1",
+    }
