@@ -14,7 +14,7 @@ data = [
 UNUSED = """
     _bz2 _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr _codecs_tw _lzma _multibytecodec _sqlite3
     apsw._unicode ctypes curses doctest IPython ipywidgets multiprocessing pdb pydoc readline setuptools sqlite3
-    tkinter unittest xml xmlrpc attr
+    tkinter unittest xml xmlrpc attr _curses hypothesis mypy pytest _pytest
 """.split()
 
 analysis = Analysis(

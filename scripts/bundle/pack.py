@@ -17,8 +17,10 @@ BUILD = ROOT / "build"
 
 def freeze() -> Path:
     places = ["--distpath", str(BUILD / "frozen"), "--workpath", str(BUILD / "work")]
-    command = [sys.executable, "-m", "PyInstaller", "--noconfirm", "--log-level", "ERROR", *places]
-    subprocess.run([*command, str(HERE / "orch-inbox.spec")], check=True)
+    command = [sys.executable, "-m", "PyInstaller", "--noconfirm", "--log-level", "WARN", *places]
+    log = subprocess.run([*command, str(HERE / "orch-inbox.spec")], stderr=subprocess.PIPE, text=True)
+    if log.returncode:
+        sys.exit(log.stderr)
     return BUILD / "frozen" / "orch-inbox"
 
 

@@ -25,10 +25,12 @@ def read(program: str, argv: list[str]) -> Call | None:
             flag, equals, value = word.removeprefix("--").partition("=")
             if flag not in takes_value or (equals and not takes_value[flag]):
                 return None
-            given = (value if equals else next(words, None)) if takes_value[flag] else "true"
-            if given is None:
+            if not takes_value[flag]:
+                raw[flag] = ["true"]
+            elif (given := value if equals else next(words, None)) is not None:
+                raw.setdefault(flag, []).append(given)
+            else:
                 return None
-            raw.setdefault(flag, []).append(given)
         elif command:
             loose.append(word)
         elif not word.replace("-", "").isalpha():

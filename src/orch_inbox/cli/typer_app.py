@@ -1,6 +1,7 @@
 """Help, completion and usage errors, from Typer, which is given the commands' own declarations."""
 
 import io
+import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from inspect import Parameter as Slot
@@ -22,7 +23,7 @@ def read(program: str, argv: list[str]) -> Call | str:
     """The call that the line makes, or the text that it asks for: help, the version, a completion script."""
     raw: Raw = {}
     chosen: list[Command] = []
-    app = _build(program, raw, chosen.append)
+    app = _build(program, raw, chosen.append, {*argv} if argv else None)
     printed = _Captured()
     try:
         with redirect_stdout(printed):
@@ -39,8 +40,6 @@ class _Captured(io.TextIOWrapper):
     """Holds what Typer prints, and still lets it use colour on a terminal."""
 
     def __init__(self) -> None:
-        import sys
-
         self._bytes = io.BytesIO()
         self._terminal = sys.stdout.isatty()
         super().__init__(self._bytes, encoding="utf-8", write_through=True)
@@ -52,7 +51,9 @@ class _Captured(io.TextIOWrapper):
         return self._bytes.getvalue().decode()
 
 
-def _build(program: str, raw: Raw, choose: Callable[[Command], None]) -> typer.Typer:
+def _build(program: str, raw: Raw, choose: Callable[[Command], None], words: set[str] | None) -> typer.Typer:
+    """Options are slow to declare, so only a command that `words` could name gets them. Completion has no words."""
+
     def group(name: str, *more: Slot) -> typer.Typer:
         app = typer.Typer(
             help=ABOUT[name], pretty_exceptions_enable=False, rich_markup_mode="markdown", add_completion=bool(more)
@@ -69,7 +70,7 @@ def _build(program: str, raw: Raw, choose: Callable[[Command], None]) -> typer.T
         if parent not in groups:
             groups[parent] = group(parent)
             root.add_typer(groups[parent], name=parent)
-        slots = [slot for parameter in command.parameters for slot in _slots(parameter)]
+        slots = [slot for parameter in command.parameters for slot in _slots(parameter) if not words or leaf in words]
         examples = "\n\n".join(f"Example: `{line}`" for line in command.examples)
         collect = _collector(raw, slots, lambda command=command: choose(command))  # type: ignore[misc]
         groups[parent].command(leaf, help=command.help, epilog=examples)(collect)

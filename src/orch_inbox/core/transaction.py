@@ -1,7 +1,5 @@
 """Opens and closes a `Txn`: what fell due is applied before it, and runs and events are settled after."""
 
-from types import TracebackType
-
 from orch_inbox.clock import FOREVER
 from orch_inbox.core.entities import events, runs
 from orch_inbox.core.txn import Txn
@@ -32,7 +30,7 @@ class Transaction:
                 self._store.rollback()
                 raise
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         try:
             if error is None or (isinstance(error, OrchError) and error.commits):
                 _commit(self.tx)

@@ -11,6 +11,11 @@ def default_database(cwd: str) -> str:
     return os.path.join(project_root(cwd), FOLDER, FILE)
 
 
+def default_workspace(cwd: str, database: str) -> str:
+    """The caller's own checkout. Outside git, a `.orch/` further up counts only if it holds this database."""
+    return checkout_root(cwd) or (project_root(cwd) if database == default_database(cwd) else cwd)
+
+
 def project_root(cwd: str) -> str:
     """The repository's main work tree; outside git, the nearest folder with `.orch/`, else `cwd`."""
     if checkout := checkout_root(cwd):
@@ -19,7 +24,11 @@ def project_root(cwd: str) -> str:
 
 
 def checkout_root(cwd: str) -> str | None:
-    return next((folder for folder in _upward(cwd) if os.path.exists(os.path.join(folder, ".git"))), None)
+    """An empty `.git` folder, such as Codex's sandbox leaves in /tmp, is no repository."""
+    for folder in _upward(cwd):
+        if os.path.isfile(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git"):
+            return folder
+    return None
 
 
 def files_folder(database: str) -> str:

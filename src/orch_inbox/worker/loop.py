@@ -3,7 +3,6 @@
 import os
 import threading
 import zlib
-from collections import Counter, deque
 from collections.abc import Sequence
 
 from orch_inbox import installation, options
@@ -19,10 +18,10 @@ from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.options import Option, switch
 from orch_inbox.store import location
-from orch_inbox.text import first_line
 from orch_inbox.typing_lite import Annotated, Data
 from orch_inbox.worker.clients import Runner
 from orch_inbox.worker.job import Job, Settings
+from orch_inbox.worker.tally import Tally
 
 LEASE = 15 * SECOND
 
@@ -107,9 +106,7 @@ class Loop:
         self._drain = drain
         self._slots: list[Context] = []
         self._faults: list[Exception] = []
-        self._counts = Counter[str]()
-        self._latest = deque[Data](maxlen=paging.ROWS)
-        self._recording = threading.Lock()
+        self._tally = Tally()
 
     def run(self, jobs: int) -> Data:
         self._slots = [self._ctx.twin() for _ in range(jobs)]
@@ -127,8 +124,12 @@ class Loop:
         if self._faults:
             raise self._faults[0]
         if interrupted:
-            raise OrchError("interrupted", "the loop was stopped, and its tasks handed back", counts=dict(self._counts))
-        return paging.fit({"agent": self._agent, "counts": dict(self._counts), "threads": list(self._latest)})
+            raise OrchError(
+                "interrupted", "the loop was stopped, and its tasks handed back", counts=dict(self._tally.counts)
+            )
+        return paging.fit(
+            {"agent": self._agent, "counts": dict(self._tally.counts), "threads": list(self._tally.latest)}
+        )
 
     def _stop(self) -> None:
         for slot in self._slots:
@@ -166,22 +167,11 @@ class Loop:
         return thread
 
     def _work_on(self, ctx: Context, thread: Thread) -> None:
-        subject = f"{thread.run_id}/{thread.task_id}" + (f" #{thread.attempt_no}" if thread.attempt_no > 1 else "")
-        ctx.display.tell("claimed", subject, thread.title)
-        ctx.display.busy(thread.thread_id, f"{subject}  {thread.title}")
+        self._tally.begin(ctx, thread)
         try:
             Job(ctx, thread, self._settings).run()
         finally:
-            ctx.display.busy(thread.thread_id, None)
-            with ctx.read() as tx:
-                thread = tx.find(Thread, thread.thread_id) or thread
-            ending = "suspended" if thread.live else "released" if thread.reason == "released" else thread.status
-            ctx.display.tell(
-                ending, subject, "It waits for an answer." if thread.live else first_line(thread.summary or "", 200)
-            )
-            with self._recording:
-                self._counts[ending] += 1
-                self._latest.append(thread.view())
+            self._tally.end(ctx, thread)
 
 
 def _drained(tx: Txn, run_id: str | None) -> bool:

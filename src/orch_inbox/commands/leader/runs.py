@@ -38,7 +38,7 @@ def create(
     """
     given = {"goal": goal, "workspace": workspace, "base": base, "setup": setup}
     spec: RunSpec = {key: value for key, value in given.items() if value}  # type: ignore[assignment]
-    folder = workspace or location.checkout_root(os.getcwd()) or location.project_root(os.getcwd())
+    folder = workspace or location.default_workspace(os.getcwd(), ctx.database)
     if not os.path.isdir(folder):
         raise invalid(f"--workspace: there is no folder {folder}")
     base_commit = _base_commit(folder, base)

@@ -1,0 +1,46 @@
+"""What a loop has claimed and how each thread ended: told as it happens, and kept for the final reply."""
+
+import threading
+from collections import Counter, deque
+
+from orch_inbox.commands import paging
+from orch_inbox.commands.context import Context
+from orch_inbox.core.records import Thread
+from orch_inbox.text import first_line
+from orch_inbox.typing_lite import Data
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.latest = deque[Data](maxlen=paging.ROWS)
+        self._untold: set[str] = set()
+        self._lock = threading.Lock()
+
+    def begin(self, ctx: Context, thread: Thread) -> None:
+        with self._lock:
+            self._tell_endings(ctx)  # a dependency is done before its command has exited, and must be told first
+            self._untold.add(thread.thread_id)
+            ctx.display.tell("claimed", _subject(thread), thread.title)
+            ctx.display.busy(thread.thread_id, f"{_subject(thread)}  {thread.title}")
+
+    def end(self, ctx: Context, thread: Thread) -> None:
+        with self._lock:
+            ctx.display.busy(thread.thread_id, None)
+            self._tell_endings(ctx, let_go=thread.thread_id)
+            self._untold.discard(thread.thread_id)
+
+    def _tell_endings(self, ctx: Context, let_go: str | None = None) -> None:
+        with ctx.read() as tx:
+            over = [t for t in tx.get_all(Thread, list(self._untold)) if not t.live or t.thread_id == let_go]
+        for thread in over:
+            self._untold.remove(thread.thread_id)
+            ending = "suspended" if thread.live else "released" if thread.reason == "released" else thread.status
+            said = "It waits for an answer." if thread.live else first_line(thread.summary or "", 200)
+            ctx.display.tell(ending, _subject(thread), said)
+            self.counts[ending] += 1
+            self.latest.append(thread.view())
+
+
+def _subject(thread: Thread) -> str:
+    return f"{thread.run_id}/{thread.task_id}" + (f" #{thread.attempt_no}" if thread.attempt_no > 1 else "")
