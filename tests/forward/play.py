@@ -69,7 +69,6 @@ class Stage:
         self._shared_replies = folder / "replies"
         for part in ("project", "logs", "scripts", "replies"):
             (folder / part).mkdir()
-        (folder / "project" / ".orch").mkdir()  # marks the project's root, whatever lies above the temporary folder
         # A run from inside a git hook or a worker loop must not reach that repository or database.
         self._plain_env = {
             name: value
