@@ -1,5 +1,7 @@
 """Hot calls beside the peers"""
 
+import socket
+
 from benchmarks.measure import PEERS, PIP, Place, table
 
 PAIRS = {"task add": "create-task", "claim": "claim-next", "done": "complete-task", "status": "tasks --json"}
@@ -8,8 +10,12 @@ PAIRS = {"task add": "create-task", "claim": "claim-next", "done": "complete-tas
 def peer_place(folder):
     peer = Place(folder, PEERS)
     peer.env |= {"AGENT_SYNC_ROOT": str(folder), "AGENT_SYNC_ID": "w", "HCOM_DIR": str(folder / "hcom")}
-    # hcom looks for a newer release of itself, which a benchmark should not ask anyone about.
-    peer.env |= dict.fromkeys(("https_proxy", "HTTPS_PROXY", "ALL_PROXY"), "http://127.0.0.1:9")
+    # Should a peer look for a newer release of itself, its proxy is a port of ours that takes no calls.
+    peer.dead_end = socket.socket()
+    peer.dead_end.bind(("127.0.0.1", 0))
+    peer.env |= dict.fromkeys(
+        ("https_proxy", "HTTPS_PROXY", "ALL_PROXY"), f"http://127.0.0.1:{peer.dead_end.getsockname()[1]}"
+    )
     return peer
 
 
@@ -52,9 +58,7 @@ def run(scratch, rounds):
         for ours, *mb in zip(PAIRS, peaks(asset), peaks(pip), strict=True)
     ]
     table(("call", "asset ms", "pip ms", "agent-sync ms", "asset ratio", "pip ratio", "asset MB", "pip MB"), rows)
-    print(
-        f"\nagent-sync's peak: {peer.peak_mb('agent-sync create-task x'):.1f} MB. `hcom send`: {peer.ms('hcom'):.1f} ms."
-    )
+    print(f"\nagent-sync: {peer.peak_mb('agent-sync create-task x'):.1f} MB. `hcom send`: {peer.ms('hcom'):.1f} ms.")
     for n in range(5):
         asset.env["ORCH_CACHE"] = str(scratch / f"cache{n}")
         asset("orch status", "first")

@@ -1,4 +1,5 @@
 # The PyInstaller recipe: one folder, with nothing that runs at start-up but our own entry point.
+from importlib.metadata import files
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_submodules
@@ -7,9 +8,9 @@ here = Path(SPECPATH)
 package = here.parent.parent / "src" / "orch_inbox"
 data = [
     (str(file), str(Path("orch_inbox") / file.parent.relative_to(package)))
-    for folder in ("store/migrations", "skills/orch", "skills/inbox")
+    for folder in ("store/migrations", "pipeline", "skills/orch", "skills/inbox")
     for file in (package / folder).rglob("*")
-    if file.is_file() and "assets" not in file.relative_to(package).parts
+    if file.is_file() and file.suffix not in (".py", ".pyc") and "assets" not in file.relative_to(package).parts
 ]
 UNUSED = """
     _bz2 _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr _codecs_tw _lzma _multibytecodec _sqlite3
@@ -17,10 +18,13 @@ UNUSED = """
     tkinter unittest xml xmlrpc attr _curses hypothesis mypy pytest _pytest
 """.split()
 
+# Compiled tomli imports its run-time library from C, where PyInstaller cannot see it.
+mypyc_runtimes = [file.name.partition(".")[0] for file in files("tomli") if "__mypyc" in file.name]
+
 analysis = Analysis(
     [str(here / "entry.py")],
     datas=data,
-    hiddenimports=collect_submodules("orch_inbox", lambda name: "__main__" not in name),
+    hiddenimports=mypyc_runtimes + collect_submodules("orch_inbox", lambda name: "__main__" not in name),
     excludes=UNUSED,
 )
 entry = [script for script in analysis.scripts if script[0] == "entry"]  # no run-time hooks: they import `inspect`

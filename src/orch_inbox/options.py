@@ -89,6 +89,13 @@ def path(value: str) -> str:
     return os.path.abspath(os.path.expanduser(word(value)))
 
 
+def assignment(value: str) -> tuple[str, str]:
+    key, equals, rest = text.checked(value).partition("=")
+    if not (key and equals):
+        raise invalid(f"{text.clip(value, 80)!r} is not of the form NAME=VALUE")
+    return key, rest
+
+
 def whole_number(least: int, most: int = 2**31 - 1) -> Parser:
     def parse(value: str) -> int:
         digits = value.removeprefix("-")

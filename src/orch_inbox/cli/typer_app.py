@@ -13,8 +13,9 @@ import typer
 from orch_inbox import __version__
 from orch_inbox.cli.reader import Call
 from orch_inbox.commands.catalog import ABOUT, COMMANDS
-from orch_inbox.commands.signature import Command, Parameter, Raw
+from orch_inbox.commands.signature import Command, Raw
 from orch_inbox.errors import invalid
+from orch_inbox.parameters import Parameter
 
 _EXIT_CODES = "Exit codes: 0 done, 1 refused, 2 bad input, 3 nothing came, 4 the database or the machine."
 
@@ -61,7 +62,7 @@ def _build(program: str, raw: Raw, choose: Callable[[Command], None], words: set
         app.callback(epilog=_EXIT_CODES if more else None)(_collector(raw, [*more], lambda: None))
         return app
 
-    version = typer.Option(False, "--version", help="Show the version.", is_eager=True, callback=_show_version)
+    version = _switch("--version", "Show the version.", is_eager=True, callback=_show_version)
     root = group(program, _slot("version", bool, version))
     groups = {"": root}
     for name in COMMANDS[program]:
@@ -90,7 +91,7 @@ def _collector(raw: Raw, slots: list[Slot], then: Callable[[], None]) -> Callabl
     where = typer.Option(
         None, "--db", metavar="PATH", help="The database. Default: ORCH_DB, else .orch/coord.db in the project."
     )
-    as_json = typer.Option(False, "--json", help="Print one JSON document.")
+    as_json = _switch("--json", "Print one JSON document.")
     slots = [*slots, _slot("db", list[str] | None, where), _slot("json", bool, as_json)]
     collect.__signature__ = Signature(slots)  # type: ignore[attr-defined]
     collect.__annotations__ = {slot.name: slot.annotation for slot in slots}
@@ -106,7 +107,7 @@ def _slots(parameter: Parameter) -> list[Slot]:
         kind = list[str] | None if option.many else str | None
         return [_slot(parameter.flag, kind, typer.Argument(None, metavar=option.metavar, help=help))]
     if option.switch:
-        return [_slot(parameter.flag, bool, typer.Option(False, parameter.label, help=help))]
+        return [_slot(parameter.flag, bool, _switch(parameter.label, help))]
     complete = (lambda: list(option.choices)) if option.choices else None
     declared = {
         parameter.flag: typer.Option(None, parameter.label, metavar=option.metavar, help=help, autocompletion=complete)
@@ -116,6 +117,10 @@ def _slots(parameter: Parameter) -> list[Slot]:
             None, f"--{parameter.twin}", metavar="FILE", help=f"{parameter.label} from a file; `-` is stdin."
         )
     return [_slot(flag, list[str] | None, declaration) for flag, declaration in declared.items()]
+
+
+def _switch(flag: str, help: str, **more: Any) -> Any:
+    return typer.Option(False, flag, help=help, metavar=" ", **more)  # Typer's own `<bool>` reads as if it took a value
 
 
 def _slot(flag: str, kind: Any, declaration: Any) -> Slot:

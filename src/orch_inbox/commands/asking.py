@@ -1,6 +1,6 @@
 """What the leader's and the worker's `ask` share: the options of a question, and waiting for its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from orch_inbox import options, text
 from orch_inbox.commands.context import Context
@@ -93,20 +93,22 @@ def until_settled(ctx: Context, question: Question, timeout: int, hint: str, *, 
         return None if latest.status == "open" else latest
 
     if prompt and question.audience == HUMAN and question.status == "open":
-        timeout = _offer_on_terminal(ctx, question, timeout)
+        timeout = offer_on_terminal(ctx, question, timeout)
     if settled := ctx.wait(look, timeout):
         return settled
     message = f"question {question.question_id} has no answer yet, and is still open"
     raise OrchError("timeout", message, hint, question_id=question.question_id)
 
 
-def _offer_on_terminal(ctx: Context, question: Question, timeout: int) -> int:
+def offer_on_terminal(ctx: Context, question: Question, timeout: int, wanted: Callable[[], bool] = lambda: True) -> int:
     """Returns what is left of the timeout."""
     give_up = ctx.clock.now() + timeout
 
     def still_open() -> bool:
         with ctx.read() as tx:
-            return questions.require(tx, question.question_id).status == "open" and ctx.clock.now() < give_up
+            return (
+                questions.require(tx, question.question_id).status == "open" and ctx.clock.now() < give_up and wanted()
+            )
 
     if ctx.prompter and (given := ctx.prompter(question.view(), still_open)):
         try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from orch_inbox import options
 from orch_inbox.clock import SECOND, Clock
 from orch_inbox.core.records import LEADER
-from orch_inbox.core.transaction import Transaction
+from orch_inbox.core.transaction import Follower, Transaction
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
 from orch_inbox.store import location, open_store
@@ -31,8 +31,20 @@ class Display:
     def busy(self, key: str, label: str | None) -> None:
         """Show something as in progress, or with no label as over."""
 
+    def banner(self, title: str, *lines: str) -> None:
+        """The start of something large, such as a phase."""
+
+    def replay(self, turns: list[Data]) -> None:
+        """A recorded conversation, at its own pace."""
+
     def close(self) -> None:
-        pass
+        """Take down what is in progress, before a prompt or the reply."""
+
+
+def _pipeline() -> Follower:
+    from orch_inbox.pipeline.follower import PipelineFollower
+
+    return PipelineFollower()
 
 
 class Context:
@@ -63,6 +75,11 @@ class Context:
             except OrchError as error:
                 raise OrchError(error.code, f"--db: {error.message}") from None
         return self._database
+
+    def default_to(self, database: str) -> None:
+        """Use this database, unless the caller named one."""
+        if self._db_flag is None and not self.env.get("ORCH_DB"):
+            self._db_flag = self._database = database
 
     @property
     def files(self) -> str:
@@ -100,11 +117,11 @@ class Context:
             raise KeyboardInterrupt
 
     def read(self) -> Transaction:
-        self._latest = Transaction(self.open(), self.actor, self.via, write=False)
+        self._latest = Transaction(self.open(), self.actor, self.via, _pipeline, write=False)
         return self._latest
 
     def write(self, actor: str | None = None, via: str | None = None) -> Transaction:
-        self._latest = Transaction(self.open(), actor or self.actor, via or self.via, write=True)
+        self._latest = Transaction(self.open(), actor or self.actor, via or self.via, _pipeline, write=True)
         return self._latest
 
     def wait(self, look: Callable[[], T | None], timeout: int, *, every: float = _LOOK_AGAIN) -> T | None:

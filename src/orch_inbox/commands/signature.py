@@ -1,31 +1,15 @@
 """A command as every route sees it: its options, and the one binder from raw strings to arguments."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 from orch_inbox import text
 from orch_inbox.commands.catalog import COMMANDS
 from orch_inbox.errors import OrchError, invalid
-from orch_inbox.options import Option
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.parameters import parameters_of
+from orch_inbox.typing_lite import Data
 
 Raw = dict[str, list[str]]
 """For each flag that was given, without its dashes, its values. A switch has the value `true`."""
-
-
-class Parameter:
-    def __init__(self, name: str, option: Option, *, required: bool) -> None:
-        self.name = name
-        self.option = option
-        self.required = required
-        self.flag = option.flag or name.rstrip("_").replace("_", "-")
-        self.twin = f"{self.flag}-file" if option.file_twin else None
-        self.label = option.metavar if option.positional else f"--{self.flag}"
-
-    def parse(self, values: Sequence[str]) -> Any:
-        if not self.option.many and len(set(values)) > 1:
-            raise invalid("it was given more than once")
-        parsed = [self.option.parse(value) for value in values]
-        return parsed if self.option.many else parsed[0]
 
 
 class Command:
@@ -74,17 +58,3 @@ class Command:
     @property
     def help_line(self) -> str:
         return f"{self.program} {self.name} --help"
-
-
-def parameters_of(declaration: Any) -> list[Parameter]:
-    """Of a command, or of a `TypedDict` of options such as the one that a command takes as `**spec`."""
-    found = []
-    defaults = getattr(declaration, "__kwdefaults__", None) or {}
-    for name, annotation in declaration.__annotations__.items():
-        if isinstance(annotation, Option):
-            found.append(
-                Parameter(name, annotation, required=not isinstance(declaration, type) and name not in defaults)
-            )
-        elif name not in ("ctx", "return"):
-            found += parameters_of(annotation)
-    return found

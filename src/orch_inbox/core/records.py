@@ -32,6 +32,7 @@ class Run(Record):
     base_commit: str | None
     merged_commit: str | None  # what `orch merge` last wrote, to tell our commits from anyone else's
     has_code: int  # spares runs without code tasks the search for results upstream
+    pipeline: str | None  # JSON: the name, slug and review mode of a run that `pipeline start` made
     counts: str
     event_count: int
     created_at: int

@@ -103,7 +103,7 @@ class Job:
             with self._ctx.read() as tx:
                 self._thread = threads.require(tx, self._thread.thread_id)
             if self._thread.handed_in and self._thread.status != "blocked":
-                self._commit(jsontext.loads(self._thread.handed_in))
+                reporting.finish_or_fail(self._ctx, self._thread, jsontext.loads(self._thread.handed_in), verified=True)
                 return look()
             return exited or not self._thread.live or None
 
@@ -138,23 +138,7 @@ class Job:
         return False
 
     def _report(self, result: Data) -> None:
-        try:
-            reporting.finish(self._ctx, self._agent, self._thread.thread_id, result, by_loop=True)
-        except OrchError as error:
-            self._fail_for(error, result)
-
-    def _commit(self, result: Data) -> None:
-        try:
-            reporting.commit_and_report(self._ctx, self._thread, result)
-        except OrchError as error:
-            self._fail_for(error, result)
-
-    def _fail_for(self, error: OrchError, refused: Data) -> None:
-        if refused["outcome"] != "done" or error.code not in ("check_failed", "storage"):
-            raise error
-        reason = "check_failed" if error.code == "check_failed" else "commit_failed"
-        summary = f"It reported done, but {error.message}\n{error.details.get('output', '')}".strip()
-        self._report(holding.result("failed", summary, refused["summary"], reason=reason))
+        reporting.finish_or_fail(self._ctx, self._thread, result)
 
     def _unshown_answers(self, tx: Txn) -> set[str]:
         asked = [q for q in questions.of_task(tx, self._thread.task) if q.thread_id == self._thread.thread_id]

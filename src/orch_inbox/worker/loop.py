@@ -3,15 +3,16 @@
 import os
 import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from orch_inbox import installation, options
 from orch_inbox.clock import FOREVER, SECOND
-from orch_inbox.commands import paging
+from orch_inbox.commands import paging, recovery
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.shared_options import Agent, Client, Roles
 from orch_inbox.commands.worker import claiming
-from orch_inbox.core.lifecycle import holding
+from orch_inbox.core.entities import threads
+from orch_inbox.core.lifecycle import holding, tending
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.specs import TIERS
 from orch_inbox.core.txn import Txn
@@ -23,13 +24,9 @@ from orch_inbox.worker.clients import Runner
 from orch_inbox.worker.job import Job, Settings
 from orch_inbox.worker.tally import Tally
 
-LEASE = 15 * SECOND
-
 
 def _tier_and_model(value: str) -> tuple[str, str]:
-    tier, equals, model = value.partition("=")
-    if not equals:
-        raise invalid("write it as TIER=MODEL, as in heavy=opus")
+    tier, model = options.assignment(value)
     return options.one_of(TIERS)(tier), options.word(model)
 
 
@@ -58,7 +55,7 @@ def work(
     once: Once = False,
     drain: Drain = False,
     model: Models = (),
-    lease: LoopLease = LEASE,
+    lease: LoopLease = tending.LEASE,
 ) -> Data:
     """Claim thread after thread, and run an agent client or a command for each, with the brief on stdin.
 
@@ -68,19 +65,18 @@ def work(
     """
     if not (client or command):
         raise invalid("say what to run: --client NAME, or -- COMMAND", "inbox work --help")
-    runner = Runner.find(client, command, ctx.env.get("PATH"))
-    ctx.open()
-    settings = Settings(runner, dict(model), _install_inbox(ctx))
+    settings = settings_for(ctx, Runner.find(client, command, ctx.env.get("PATH")), model)
     return Loop(ctx, agent, role, run, settings, lease, once=once, drain=drain).run(1 if once else jobs)
 
 
-def _install_inbox(ctx: Context) -> str:
-    """In a folder of its own, so that putting it on a command's PATH shadows nothing else."""
+def settings_for(ctx: Context, runner: Runner, models: Models) -> Settings:
+    """`inbox` gets a folder of its own, so that putting it on a command's PATH shadows nothing else."""
+    ctx.open()
     location.make_hidden_folder(ctx.files)
     installed_as = zlib.crc32(os.fsencode(" ".join(installation.command("inbox"))))
     path = os.path.join(ctx.files, "bin", f"{installed_as:08x}", "inbox")
     installation.write_launcher("inbox", path)
-    return path
+    return Settings(runner, dict(models), path)
 
 
 class Loop:
@@ -107,8 +103,10 @@ class Loop:
         self._slots: list[Context] = []
         self._faults: list[Exception] = []
         self._tally = Tally()
+        self.on_claim: Callable[[Context, Thread], None] = lambda ctx, thread: None
 
-    def run(self, jobs: int) -> Data:
+    def run(self, jobs: int, meanwhile: Callable[[Callable[[], bool]], None] | None = None) -> Data:
+        """`meanwhile` has the main thread, and is given a way to ask whether the loop is still going."""
         self._slots = [self._ctx.twin() for _ in range(jobs)]
         ended = [threading.Event() for _ in self._slots]  # `join` loses track of a thread after Ctrl-C
         for slot, event in zip(self._slots, ended, strict=True):
@@ -116,6 +114,8 @@ class Loop:
         interrupted = False
         while not all(event.is_set() for event in ended):
             try:
+                if meanwhile and not interrupted:
+                    meanwhile(lambda: not all(event.is_set() for event in ended))
                 for event in ended:
                     event.wait()
             except KeyboardInterrupt:
@@ -157,8 +157,12 @@ class Loop:
         ctx.stop_if_cancelled()
         with ctx.read() as tx:
             queue = claiming.queue_for(tx, self._agent, self._roles, self._run)
-            if not holding.next_to_claim(tx, queue, loop=True):
+            recovering = threads.next_recovery_command(tx, queue.run_id)
+            if not recovering and not holding.next_to_claim(tx, queue, loop=True):
                 return False if self._drain and _drained(tx, queue.run_id) else None
+        if recovering:
+            recovery.run_due(ctx, queue.run_id)
+            return self._claim(ctx)
         with ctx.write(self._agent) as tx:
             if thread := holding.next_to_claim(tx, queue, loop=True):
                 claiming.take(ctx, tx, thread, queue, self._lease, loop=True)
@@ -167,7 +171,7 @@ class Loop:
         return thread
 
     def _work_on(self, ctx: Context, thread: Thread) -> None:
-        self._tally.begin(ctx, thread)
+        self._tally.begin(ctx, thread, self.on_claim)
         try:
             Job(ctx, thread, self._settings).run()
         finally:

@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter, deque
+from collections.abc import Callable
 
 from orch_inbox.commands import paging
 from orch_inbox.commands.context import Context
@@ -17,9 +18,10 @@ class Tally:
         self._untold: set[str] = set()
         self._lock = threading.Lock()
 
-    def begin(self, ctx: Context, thread: Thread) -> None:
+    def begin(self, ctx: Context, thread: Thread, announce: Callable[[Context, Thread], None]) -> None:
         with self._lock:
             self._tell_endings(ctx)  # a dependency is done before its command has exited, and must be told first
+            announce(ctx, thread)
             self._untold.add(thread.thread_id)
             ctx.display.tell("claimed", _subject(thread), thread.title)
             ctx.display.busy(thread.thread_id, f"{_subject(thread)}  {thread.title}")

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from orch_inbox.workspace.git import Git, printable
 
-_CREDENTIALS = (
+CREDENTIALS = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials", ".htpasswd"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.tfstate", "kubeconfig"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "credentials", "service-account*.json", "client_secret*.json"),
@@ -17,14 +17,14 @@ _CREDENTIALS = (
         for kind in ("json", "yaml", "yml", "toml", "txt")
     ),
 )
-_HARMLESS = ("*.example", "*.sample", "*.template", "*.dist", "*.pub")
+HARMLESS = ("*.example", "*.sample", "*.template", "*.dist", "*.pub")
 _PATHS_A_CALL = 500
 
 
 def looks_like_credential(path: str) -> bool:
     name = os.path.basename(path).lower()
-    return any(fnmatchcase(name, glob) for glob in _CREDENTIALS) and not any(
-        fnmatchcase(name, glob) for glob in _HARMLESS
+    return any(fnmatchcase(name, glob) for glob in CREDENTIALS) and not any(
+        fnmatchcase(name, glob) for glob in HARMLESS
     )
 
 

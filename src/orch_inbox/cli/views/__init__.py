@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from rich.console import RenderableType
 from rich.text import Text
 
-from orch_inbox.cli.views import housekeeping, questions, runs, threads
+from orch_inbox.cli.views import housekeeping, plans, questions, runs, threads
 from orch_inbox.cli.views.style import command, console, plain
 from orch_inbox.typing_lite import Data
 
@@ -18,7 +18,12 @@ VIEWS: dict[str, View] = {
     "orch skill install": housekeeping.skills,
     "orch merge": housekeeping.merge,
     "orch cleanup": housekeeping.cleanup,
-    "orch run create": runs.one,
+    "orch run create": plans.created,
+    "orch graph": plans.graph,
+    "orch plan schema": plans.schema,
+    "orch pipeline start": plans.scoreboard,
+    "orch pipeline state": plans.scoreboard,
+    "orch pipeline export": plans.export,
     "orch run show": runs.one,
     "orch run list": runs.listing,
     "orch run delete": runs.deleted,
@@ -57,6 +62,7 @@ def show(program: str, reply: Data) -> None:
 
 def _error(error: Data) -> Iterable[RenderableType]:
     yield Text.assemble((f"{error['code']}: ", "bold red"), plain(error["message"]))
+    yield from (plain(f"  {fault}") for fault in error["details"].get("faults", ())[1:])
     if output := error["details"].get("output"):
         yield plain(output, "dim")
     if error["details"].get("attention") or error["details"].get("awaiting_human"):

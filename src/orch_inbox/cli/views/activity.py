@@ -8,6 +8,7 @@ from rich.text import Text
 
 from orch_inbox.cli.views.style import console, one_line, plain, state
 from orch_inbox.commands.context import Display
+from orch_inbox.typing_lite import Data
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -17,7 +18,7 @@ class TerminalDisplay(Display):
     def __init__(self) -> None:
         self._progress: Progress | None = None
         self._rows: dict[str, TaskID] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def tell(self, kind: str, subject: str, text: str) -> None:
         line = Text.assemble(
@@ -34,18 +35,38 @@ class TerminalDisplay(Display):
         if not console().is_terminal:
             return
         with self._lock:
-            progress = self._progress = self._progress or _start_progress()
             if label:
-                self._rows[key] = progress.add_task("", total=None, label=one_line(label))
-            else:
-                progress.remove_task(self._rows.pop(key))
+                self._progress = self._progress or _start_progress()
+                self._rows[key] = self._progress.add_task("", total=None, label=one_line(label))
+            elif self._progress and key in self._rows:
+                self._progress.remove_task(self._rows.pop(key))
             if not self._rows:  # an idle loop draws nothing, so it costs nothing and leaves room for a prompt
                 self.close()
 
+    def banner(self, title: str, *lines: str) -> None:
+        from rich.panel import Panel
+
+        console().print(
+            Panel(plain("\n".join(lines)), title=plain(title, "bold"), title_align="left", border_style="cyan")
+        )
+
+    def replay(self, turns: list[Data]) -> None:
+        if not console().is_terminal:
+            return
+        self.banner("Interview (a replay)", "This conversation is a recording. Nobody is typing.")
+        for turn in turns:
+            time.sleep(turn["pause_before_ms"] / 1000)
+            speaker = plain(turn["label"], "bold green" if turn["role"] == "user" else "bold cyan")
+            console().print(
+                Text.assemble(speaker, "  ", plain(turn.get("heading"), "dim"), "\n", plain(turn["text"]), "\n")
+            )
+
     def close(self) -> None:
-        if self._progress:
-            self._progress.stop()
+        with self._lock:
+            if self._progress:
+                self._progress.stop()
             self._progress = None
+            self._rows.clear()
 
 
 def _start_progress() -> "Progress":

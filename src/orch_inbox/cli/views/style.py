@@ -14,9 +14,17 @@ from orch_inbox.typing_lite import Data
 
 _LOOKS = {
     "green": {"done": "✓", "answered": "✓"},
-    "cyan": {"running": "●", "claimed": "●", "active": "●"},
+    "cyan": {"running": "●", "claimed": "●", "active": "●", "in_progress": "●"},
     "blue": {"ready": "○", "dispatched": "◌", "pending": "◌"},
-    "yellow": {"blocked": "?", "open": "?", "question": "?", "suspended": "?", "unclaimed": "!", "released": "↺"},
+    "yellow": {
+        "blocked": "?",
+        "open": "?",
+        "question": "?",
+        "suspended": "?",
+        "unclaimed": "!",
+        "released": "↺",
+        "done_with_concerns": "⚠",
+    },
     "red": {"failed": "✗", "stale": "!", "parked": "!", "expired": "!"},
     "dim": {"waiting": "·", "skipped": "–", "cancelled": "×", "withdrawn": "×"},
 }

@@ -1,6 +1,7 @@
 """Creating, listing and deleting runs."""
 
 import os
+from collections.abc import Sequence
 
 from orch_inbox import options
 from orch_inbox.clock import iso
@@ -12,7 +13,7 @@ from orch_inbox.core.records import Run
 from orch_inbox.core.specs import RunSpec
 from orch_inbox.core.txn import new_id
 from orch_inbox.errors import OrchError, invalid, require_confirmation
-from orch_inbox.options import Option, long_text
+from orch_inbox.options import Option, long_text, switch
 from orch_inbox.store import location
 from orch_inbox.typing_lite import Annotated, Data
 
@@ -21,6 +22,11 @@ Goal = Annotated[str, long_text("What the whole run is for. Every worker reads i
 Workspace = Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.path)]
 Base = Annotated[str, Option("REF", "The commit that code tasks start from. Default: HEAD now.", options.word)]
 Setup = Annotated[str, Option("COMMAND", "Runs first in each new worktree, say to install dependencies.", options.word)]
+PlanFile = Annotated[str, Option("FILE", "A plan, in TOML or JSON; `-` is stdin.", options.word)]
+Variables = Annotated[
+    Sequence[tuple[str, str]], Option("K=V", "Set a variable of the plan.", options.assignment, many=True)
+]
+DryRun = Annotated[bool, switch("Check the plan and show its order, but create nothing.")]
 
 
 def create(
@@ -31,17 +37,27 @@ def create(
     workspace: Workspace | None = None,
     base: Base | None = None,
     setup: Setup | None = None,
+    plan: PlanFile | None = None,
+    var: Variables = (),
+    dry_run: DryRun = False,
 ) -> Data:
-    """Create a run, and the database if there is none.
+    """Create a run, and the database if there is none. With --plan, all its tasks too, or nothing.
 
     $ orch run create --run blog --goal "Publish the launch post"
+    $ orch run create --run search --plan plan.toml --var feature=search
     """
     given = {"goal": goal, "workspace": workspace, "base": base, "setup": setup}
     spec: RunSpec = {key: value for key, value in given.items() if value}  # type: ignore[assignment]
     folder = workspace or location.default_workspace(os.getcwd(), ctx.database)
     if not os.path.isdir(folder):
         raise invalid(f"--workspace: there is no folder {folder}")
-    base_commit = _base_commit(folder, base)
+    if plan:
+        from orch_inbox.commands.leader import planning
+
+        return planning.create_from_file(ctx, run or new_id("run"), spec, folder, plan, dict(var), dry_run=dry_run)
+    if var or dry_run:
+        raise invalid("--var and --dry-run need --plan")
+    base_commit = base_commit_of(folder, base)
     ctx.open(create=True)
     with ctx.write() as tx:
         run_id = run or new_id("run")
@@ -49,7 +65,7 @@ def create(
     return {"run": created.view()}
 
 
-def _base_commit(folder: str, base: str | None) -> str | None:
+def base_commit_of(folder: str, base: str | None) -> str | None:
     if not base and not location.checkout_root(folder):
         return None
     from orch_inbox.workspace.git import Git
@@ -93,15 +109,18 @@ def delete(ctx: Context, *, run: RunId, confirm: Confirm = False) -> Data:
 
     $ orch run delete --run blog --confirm
     """
-    from orch_inbox.commands.leader import results
-    from orch_inbox.core.lifecycle import steering
-
     with ctx.write() as tx:
         found = runs.require(tx, run)
         require_confirmation(confirm, f"deleting run {found.run_id} for good")
         if found.has_code and found.status != "done":  # so that their worktrees are saved and removed too
+            from orch_inbox.core.lifecycle import steering
+
             steering.cancel_run(tx, found, "The run was deleted.")
-    kept = results.cleanup(ctx, run=found.run_id)["kept"] if found.has_code else []
+    kept = []
+    if found.has_code:
+        from orch_inbox.commands.leader import results
+
+        kept = results.cleanup(ctx, run=found.run_id)["kept"]
     with ctx.write() as tx:
         runs.delete(tx, found)
         audit.record(tx, "run_deleted", found, found.goal)

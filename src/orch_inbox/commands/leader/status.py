@@ -1,6 +1,6 @@
 """Looking at a run: its state now, what changed, and what happened."""
 
-from orch_inbox.commands import paging
+from orch_inbox.commands import paging, recovery
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.shared_options import AfterEvent, Cursor, Limit, RunId
 from orch_inbox.core import states
@@ -51,7 +51,10 @@ def reconcile(ctx: Context, *, run: RunId, limit: Limit = paging.ROWS, cursor: C
     """
     differing = "run_id = ? AND status <> reconciled"
     with ctx.read() as tx:
-        found = runs.require(tx, run)
+        run_id = runs.require(tx, run).run_id
+    recovery.run_due(ctx, run_id)
+    with ctx.read() as tx:
+        found = runs.require(tx, run_id)
         changed = tx.all(
             Task, f"{differing} AND id > ? ORDER BY id LIMIT ?", found.run_id, cursor, paging.to_read(limit)
         )

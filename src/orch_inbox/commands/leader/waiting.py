@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from orch_inbox import options
 from orch_inbox.clock import span
-from orch_inbox.commands import paging
+from orch_inbox.commands import paging, recovery
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.leader.status import overview
 from orch_inbox.commands.shared_options import WAIT, AfterEvent, Limit, RunId, TaskId, Timeout
@@ -57,11 +57,13 @@ def wait(
     unread = Reader(reader, run_id, [name for names in for_ for name in names], task, after_event)
 
     def look(*, last: bool = False) -> Data | None:
+        if reader == LEADER:
+            recovery.run_due(ctx, run_id)
         with ctx.read() as tx:
             found = runs.require(tx, run_id)
             target = tasks.require(tx, run_id, task) if task else None
             if matches := unread.unshown(tx, paging.to_read(limit)) or unread.target_reached(tx):
-                rows = [(0, events.view(event)) for event in matches]
+                rows = [(0, events.view(event) | _concerns(tx, event)) for event in matches]
                 reply = paging.page("events", rows, limit, None, **overview(ctx, tx, found))
                 if after_event is None:
                     upto = reply["events"][-1]["event_id"] if reply.get("more") else events.latest_id(tx, run_id)
@@ -75,6 +77,13 @@ def wait(
         return None
 
     return ctx.wait(look, timeout) or look(last=True) or {}
+
+
+def _concerns(tx: Txn, event: Data) -> Data:
+    """A leader that only ever waits must still hear of them."""
+    task = tasks.find(tx, event["run_id"], event["task_id"]) if event["topic"] == "task_done" else None
+    concerns = task.view()["concerns"] if task and task.version == event["version"] else []
+    return {"concerns": concerns} if concerns else {}
 
 
 def _mark_shown(tx: Txn, unread: Reader, upto: int, shown: list[Data]) -> None:

@@ -138,10 +138,15 @@ def describe(ctx: Context, tx: Txn, thread: Thread) -> Data:
                 " Resolve that merge conflict first: edit each file so that it keeps what both sides intend,"
                 " with no conflict markers. You need not run git."
             )
+    run, opening = tx.get(Run, thread.run_id), ""
+    if run.pipeline:
+        from orch_inbox.pipeline import briefing
+
+        opening = briefing.opening(tx, run, thread)
     return {
         "thread": thread.view(),
-        "brief": brief.write(tx, thread, ctx.database, preparation=conflicts),
-        "workspace": {"path": thread.folder or tx.get(Run, thread.run_id).workspace, "branch": thread.branch},
+        "brief": brief.write(tx, thread, ctx.database, opening, conflicts, may_ask=not opening),
+        "workspace": {"path": thread.folder or run.workspace, "branch": thread.branch},
     }
 
 

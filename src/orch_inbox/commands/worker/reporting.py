@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orch_inbox import jsontext, options
+from orch_inbox.commands import recovery
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.shared_options import WAIT, Agent, ThreadId
 from orch_inbox.core.entities import tasks, threads
@@ -47,7 +48,16 @@ def fail(ctx: Context, *, agent: Agent, thread: ThreadId, summary: Summary, body
 
     $ inbox fail --agent writer --thread THREAD --summary "The source file is missing"
     """
-    return finish(ctx, agent, thread, holding.result("failed", summary, body))
+    reply = finish(ctx, agent, thread, holding.result("failed", summary, body))
+    under_a_loop = "log" in reply["thread"]  # which runs recovery commands itself, outside any sandbox
+    if (
+        reply["task"]["status"] == "dispatched"
+        and not under_a_loop
+        and recovery.run_due(ctx, reply["thread"]["run_id"])
+    ):
+        with ctx.read() as tx:
+            return reply | _reply(tx, threads.require(tx, thread))
+    return reply
 
 
 def finish(ctx: Context, agent: str, thread_id: str, result: Data, *, by_loop: bool = False) -> Data:
@@ -69,10 +79,25 @@ def finish(ctx: Context, agent: str, thread_id: str, result: Data, *, by_loop: b
         thread = verifying.verify(ctx, thread, spec, result)
     if thread.branch and in_sandbox:
         return _hand_in(ctx, thread, result)
-    return commit_and_report(ctx, thread, result)
+    return _commit_and_report(ctx, thread, result)
 
 
-def commit_and_report(ctx: Context, thread: Thread, result: Data) -> Data:
+def finish_or_fail(ctx: Context, thread: Thread, result: Data, *, verified: bool = False) -> None:
+    """For a command that has ended: nobody is left to put right what a check refuses, so the attempt fails."""
+    try:
+        if verified:
+            _commit_and_report(ctx, thread, result)
+        else:
+            finish(ctx, thread.claimed_by or "", thread.thread_id, result, by_loop=True)
+    except OrchError as error:
+        if result["outcome"] != "done" or error.code not in ("check_failed", "storage"):
+            raise
+        reason = "check_failed" if error.code == "check_failed" else "commit_failed"
+        summary = f"It reported done, but {error.message}\n{error.details.get('output', '')}".strip()
+        finish_or_fail(ctx, thread, holding.result("failed", summary, result["summary"], reason=reason))
+
+
+def _commit_and_report(ctx: Context, thread: Thread, result: Data) -> Data:
     from orch_inbox.commands import folders
     from orch_inbox.commands.lease import Keeper
 

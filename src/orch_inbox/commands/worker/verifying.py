@@ -12,6 +12,7 @@ from orch_inbox.core.lifecycle import holding
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.errors import OrchError
+from orch_inbox.pipeline import phases
 from orch_inbox.typing_lite import Any, Data
 from orch_inbox.workspace import process
 
@@ -31,7 +32,10 @@ def verify(ctx: Context, thread: Thread, spec: TaskSpec, result: Data) -> Thread
 
 def _verify(ctx: Context, thread: Thread, spec: TaskSpec) -> None:
     with ctx.read() as tx:
-        folder = thread.folder or tx.get(Run, thread.run_id).workspace
+        run = tx.get(Run, thread.run_id)
+        if run.pipeline and not phases.may_finish(tx, thread):
+            raise _refusal("the person has not answered `confirmed` to a question of this interview")
+    folder = thread.folder or run.workspace
     if not os.path.isdir(folder):
         raise _refusal(f"the folder {folder} is gone")
     conflicts = jsontext.loads(thread.conflicts) if thread.branch and thread.conflicts else []

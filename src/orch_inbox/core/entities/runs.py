@@ -63,16 +63,18 @@ def move(tx: Txn, run: Run, status: str, summary: str | None = None) -> None:
         tx.emit(f"run_{status}", run.run_id, summary, version=run.version)
 
 
-def settle(tx: Txn) -> None:
-    """Apply the transaction's changes of count, and the change of status that follows from them."""
+def settle(tx: Txn) -> list[Run]:
+    """Apply the transaction's changes of count, and the change of status that follows. Returns the runs."""
+    changed = []
     while tx.count_changes:
         run_id, changes = tx.count_changes.popitem()
-        run = tx.get(Run, run_id)
+        changed.append(run := tx.get(Run, run_id))
         counts = {status: n + changes.get(status, 0) for status, n in run.task_counts().items()}
         counts = {status: n for status, n in counts.items() if n}
         tx.update(run, counts=jsontext.dumps(counts))
         if run.status not in ("cancelled", status := _status(counts)):
             move(tx, run, status, ", ".join(f"{n} {name}" for name, n in counts.items()))
+    return changed
 
 
 def _status(counts: dict[str, int]) -> str:

@@ -156,12 +156,13 @@ def downstream(tx: Txn, task: Task, *, stop_at: Sequence[str]) -> list[Task]:
     return [Task(row) for row in tx.rows(sql, task.id, task.id)]
 
 
-def edges(tx: Txn, run_id: str) -> dict[str, list[str]]:
+def edges(tx: Txn, run_id: str, after: int = 0, upto: int = 2**62) -> dict[str, list[str]]:
     """For each task with dependencies, their names."""
     sql = """
         SELECT t.task_id, n.task_id AS needs FROM tasks t
-        JOIN dependencies d ON d.task = t.id JOIN tasks n ON n.id = d.needs WHERE t.run_id = ? ORDER BY t.id, d.needs"""
+        JOIN dependencies d ON d.task = t.id JOIN tasks n ON n.id = d.needs
+        WHERE t.run_id = ? AND t.id > ? AND t.id <= ? ORDER BY t.id, d.needs"""
     found: dict[str, list[str]] = {}
-    for row in tx.rows(sql, run_id):
+    for row in tx.rows(sql, run_id, after, upto):
         found.setdefault(row["task_id"], []).append(row["needs"])
     return found

@@ -49,6 +49,11 @@ def of_run(tx: Txn, run_id: str, where: str) -> list[Thread]:
     )
 
 
+def next_recovery_command(tx: Txn, run_id: str | None) -> Thread | None:
+    where = "status = 'pending' AND assigned_to = ? AND ? IN ('', run_id) ORDER BY priority DESC, seq"
+    return tx.first(Thread, where, RECOVERY_RUNNER, run_id or "")
+
+
 def held_by(tx: Txn, agent: str) -> list[Thread]:
     return tx.all(Thread, "claimed_by = ? AND finished_at IS NULL ORDER BY seq", agent)
 

@@ -1,8 +1,8 @@
 """Adding tasks to a run, and changing them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from orch_inbox.core import specs, states
+from orch_inbox.core import graphs, specs, states
 from orch_inbox.core.entities import audit, questions, tasks, threads
 from orch_inbox.core.lifecycle import flow
 from orch_inbox.core.records import Run, Task
@@ -21,7 +21,7 @@ def add(tx: Txn, run: Run, task_id: str, spec: TaskSpec) -> Task:
         raise OrchError("wrong_state", f"run {run.run_id} was cancelled", "orch run create --goal GOAL")
     _refuse_faults(spec)
     if task_id in spec.get("after", ()):
-        raise cycle_error([task_id, task_id])
+        raise graphs.cycle_error([task_id, task_id])
     needed = _dependencies(tx, run, spec)
     met = {task.task_id for task in needed if task.status in states.RELEASING}
     [task] = tasks.create(tx, run.run_id, {task_id: spec}, {task.task_id: task.id for task in needed}, met)
@@ -54,8 +54,8 @@ def edit(tx: Txn, run: Run, task: Task, changes: TaskSpec, clear: Sequence[str],
     needed = _dependencies(tx, run, after)
     if set(after.get("after", ())) - set(before.get("after", ())):
         graph = tasks.edges(tx, run.run_id) | {task.task_id: list(after["after"])}
-        if cycle := find_cycle(graph):
-            raise cycle_error(cycle)
+        if cycle := graphs.find_cycle(graph):
+            raise graphs.cycle_error(cycle)
     if before.get("clarify") == after.get("clarify"):
         columns["clarify_due"] = task.clarify_due
     columns["unmet"] = sum(other.status not in states.RELEASING for other in needed)
@@ -67,21 +67,6 @@ def edit(tx: Txn, run: Run, task: Task, changes: TaskSpec, clear: Sequence[str],
     tx.update(task, **columns)
     if task.status == "waiting":
         flow.advance(tx, [task])
-
-
-def find_cycle(graph: Mapping[str, Sequence[str]]) -> list[str] | None:
-    from graphlib import CycleError, TopologicalSorter
-
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        return list(reversed(error.args[1]))
-    return None
-
-
-def cycle_error(cycle: list[str]) -> OrchError:
-    shown = cycle if len(cycle) <= 20 else [*cycle[:10], "…", *cycle[-9:]]
-    return OrchError("cycle", f"these tasks would wait for each other: {' -> '.join(shown)}", cycle=shown)
 
 
 def _refuse_faults(spec: TaskSpec) -> None:

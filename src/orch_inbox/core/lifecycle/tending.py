@@ -1,8 +1,11 @@
 """What a worker loop does to the thread whose command it runs."""
 
+from orch_inbox.clock import SECOND
 from orch_inbox.core.lifecycle import flow, holding
 from orch_inbox.core.records import Thread
 from orch_inbox.core.txn import Txn
+
+LEASE = 15 * SECOND
 
 
 def heartbeat(tx: Txn, thread: Thread) -> None:

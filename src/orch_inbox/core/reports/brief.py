@@ -11,6 +11,7 @@ from orch_inbox.core.txn import Txn
 from orch_inbox.text import quote
 
 MAX_DEPENDENCIES = 50
+_HOW_TO_ASK = "\n- `inbox ask --prompt QUESTION --wait` if you cannot go on without an answer."
 _MODES = {
     "analysis": "Read and report. Change no code: write only the files that the task asks for.",
     "shared": "Edit this folder in place. Others may be working in it too, so touch only what the task needs.",
@@ -18,7 +19,9 @@ _MODES = {
 }
 
 
-def write(tx: Txn, thread: Thread, database: str, opening: str = "", preparation: str = "") -> str:
+def write(
+    tx: Txn, thread: Thread, database: str, opening: str = "", preparation: str = "", *, may_ask: bool = True
+) -> str:
     """`opening` and `preparation` are what the layers above know: a pipeline's block, a merge left open."""
     run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
     folder = thread.folder or tx.get(Run, thread.run_id).workspace
@@ -38,7 +41,7 @@ def write(tx: Txn, thread: Thread, database: str, opening: str = "", preparation
         "Questions": _paragraphs(
             *(_question(q) for q in questions.of_task(tx, thread.task) if q.status != "withdrawn")
         ),
-        "How to report": _how_to_report(thread, database),
+        "How to report": _how_to_report(thread, database) + _HOW_TO_ASK * may_ask,
     }
     heading = f"# Task {thread.task_id} of run {thread.run_id}{attempt}: {thread.title}"
     return _paragraphs(opening, heading, *(f"## {name}\n{text}" for name, text in sections.items() if text)) + "\n"
@@ -117,8 +120,8 @@ def _how_to_report(thread: Thread, database: str) -> str:
     )
     return (
         f"When it is done: `inbox done {who} --summary 'what you did'`\n"
+        "Add `--body-file FILE` for a long result, and `--concern TEXT` for each doubt.\n"
         "With the same --agent, --thread and --db:\n"
         "- `inbox fail --summary WHY` if you cannot do it.\n"
-        f"- `inbox progress --summary NEWS` keeps your claim and shows new messages.{renewal}\n"
-        "- `inbox ask --prompt QUESTION --wait` if you cannot go on without an answer."
+        f"- `inbox progress --summary NEWS` keeps your claim and shows new messages.{renewal}"
     )

@@ -11,6 +11,7 @@ CREATE TABLE runs (
   base_commit TEXT,
   merged_commit TEXT,
   has_code INTEGER NOT NULL,
+  pipeline TEXT,
   counts TEXT NOT NULL,
   event_count INTEGER NOT NULL,
   created_at INTEGER NOT NULL,

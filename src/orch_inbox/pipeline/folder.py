@@ -1,0 +1,71 @@
+"""The pipeline's workspace: a git repository of its own, since the pipeline commits everything in it."""
+
+import os
+
+from orch_inbox import pipeline
+from orch_inbox.errors import invalid
+from orch_inbox.installation import replace_file
+from orch_inbox.store import location
+from orch_inbox.workspace import saving
+from orch_inbox.workspace.git import Git
+
+_MARKER = ".git/orch-pipeline"
+_NEVER_COMMITTED = (
+    "node_modules/",
+    "__pycache__/",
+    ".venv/",
+    "*.partial",
+    f"/{pipeline.STATE}",
+    f"/{pipeline.TEAM_STATE}",
+)
+
+
+def database_of(folder: str) -> str | None:
+    """The database of the pipeline that this folder holds, if it holds one."""
+    try:
+        with open(os.path.join(folder, _MARKER), encoding="utf-8") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def require_unused(folder: str, database: str) -> None:
+    if (owner := database_of(folder)) and owner != database:
+        raise invalid(f"{folder} holds a pipeline of another database, {owner}", "Resume it with that --db.")
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise invalid(f"the workspace {folder} is a file")
+    # A start that was killed may have got as far as the repository and the spec.
+    ours = {location.FOLDER, *((".git", "artifacts") if owner else ())}
+    present = set(os.listdir(folder)) if os.path.isdir(folder) else set()
+    present -= {name for name in present if os.path.join(folder, name).startswith(database)}
+    if present - ours:
+        message = (
+            f"the workspace {folder} is not empty, and the pipeline would rewrite its README and commit everything"
+        )
+        raise invalid(message, "Give --workspace an empty or new folder.")
+
+
+def prepare(folder: str, database: str, spec: str | None) -> None:
+    replace_file(os.path.join(folder, _MARKER), database.encode())  # first, so that a killed start can be run again
+    git = Git(folder, is_root=True)
+    git("init", "--quiet")
+    git.identify()
+    if "GIT_AUTHOR_NAME" in git.env:  # the deploy engineer must be able to commit
+        git("config", "user.name", git.env["GIT_AUTHOR_NAME"])
+        git("config", "user.email", git.env.get("GIT_AUTHOR_EMAIL", "orch@localhost"))
+    git("config", "commit.gpgSign", "false")
+    patterns = [
+        *map(_in_any_case, saving.CREDENTIALS),
+        *(f"!{glob}" for glob in saving.HARMLESS),
+        "![Cc]redentials/",
+        *_NEVER_COMMITTED,
+    ]
+    if database.startswith(folder + os.sep):
+        patterns.append(f"{database.removeprefix(folder)}*")
+    replace_file(os.path.join(folder, ".git/info/exclude"), "\n".join([*patterns, ""]).encode())
+    if spec is not None:
+        replace_file(os.path.join(folder, pipeline.SPEC), spec.encode())
+
+
+def _in_any_case(glob: str) -> str:
+    return "".join(f"[{char}{char.upper()}]" if char.isalpha() else char for char in glob)
