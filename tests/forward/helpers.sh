@@ -45,3 +45,18 @@ make_repository() {
   git add --all
   git -c user.name=User -c user.email=user@example.com commit --quiet --message Start
 }
+
+PIPELINE_WORKER=$FORWARD_RUNNER/pipeline_worker.sh
+
+twist() {
+  mkdir -p "$CASE/twists"
+  printf '%s\n' "$2" >"$CASE/twists/$1"
+}
+
+# The files come first, since `pipeline state` writes them again.
+keep_pipeline() {
+  keep "${2-}state_file" cat "$1/artifacts/memory/demo-state.json"
+  try "${2-}team_file" cat "$1/artifacts/sessions/team-state.json"
+  keep "${2-}reply" orch pipeline state --run "$1" --json
+  check "${2-}state_file == dict(${2-}reply.data.state, exit=0)"
+}
