@@ -16,6 +16,12 @@ class Parameter:
         self.twin = f"{self.flag}-file" if option.file_twin else None
         self.label = option.metavar if option.positional else f"--{self.flag}"
 
+    @property
+    def help(self) -> str:
+        repeatable = " Repeatable." * (self.option.many and not self.option.positional)
+        variable = f" Or set {self.option.env}." if self.option.env else ""
+        return self.option.help + repeatable + variable + " Required." * self.required
+
     def parse(self, values: Sequence[str]) -> Any:
         if not self.option.many and len(set(values)) > 1:
             raise invalid("it was given more than once")

@@ -100,9 +100,7 @@ def _collector(raw: Raw, slots: list[Slot], then: Callable[[], None]) -> Callabl
 
 def _slots(parameter: Parameter) -> list[Slot]:
     """Everything is optional text here. The binder parses and requires, for this route as for the others."""
-    option = parameter.option
-    help = option.help + " Repeatable." * (option.many and not option.positional)
-    help += (f" Or set {option.env}." if option.env else "") + " **Required.**" * parameter.required
+    option, help = parameter.option, parameter.help
     if option.positional:
         kind = list[str] | None if option.many else str | None
         return [_slot(parameter.flag, kind, typer.Argument(None, metavar=option.metavar, help=help))]

@@ -1,0 +1,51 @@
+"""The parts of the docs that come from the code. `cog -r -I scripts docs/*.md` writes them in."""
+
+from orch_inbox.commands.catalog import COMMANDS
+from orch_inbox.commands.signature import Command
+from orch_inbox.errors import CODES
+
+# These lead from nearly every state, and would bury the rest of the picture.
+_LEADERS_OWN = ("skipped", "cancelled", "waiting")
+
+
+def diagram(transitions, *, hide=()):
+    first = next(iter(transitions))
+    arrows = [f"  {start} --> {end}" for start, ends in transitions.items() for end in ends if end not in hide]
+    return "\n".join(["```mermaid", "stateDiagram-v2", f"  [*] --> {first}", *arrows, "```"])
+
+
+def task_diagram(transitions):
+    return diagram(transitions, hide=_LEADERS_OWN)
+
+
+def exit_codes():
+    meanings = {
+        1: "refused; the state is as it was",
+        2: "bad input",
+        3: "nothing came",
+        4: "the database or the machine",
+        130: "stopped by a signal",
+    }
+    rows = [
+        f"| {status} | {meanings[status]} | {', '.join(f'`{code}`' for code in codes)} |"
+        for status, codes in CODES.items()
+    ]
+    return "\n".join(["| Exit | Meaning | Codes |", "| --- | --- | --- |", "| 0 | done | |", *rows])
+
+
+def reference(program):
+    return "\n".join(_command(Command(program, name)) for name in COMMANDS[program])
+
+
+def _command(command):
+    lines = [f"### {command.program} {command.name}", "", command.help, "", "```sh", *command.examples, "```", ""]
+    if command.parameters:
+        lines += ["| Option | |", "| --- | --- |", *map(_option, command.parameters), ""]
+    return "\n".join(lines)
+
+
+def _option(parameter):
+    option = parameter.option
+    label = parameter.label if option.positional else f"{parameter.label} {option.metavar}".strip()
+    twin = f", `--{parameter.twin} FILE`" if parameter.twin else ""
+    return f"| `{label}`{twin} | {parameter.help} |"
