@@ -1,4 +1,5 @@
 # The PyInstaller recipe: one folder, with nothing that runs at start-up but our own entry point.
+import sys
 from importlib.metadata import files
 from pathlib import Path
 
@@ -8,10 +9,11 @@ here = Path(SPECPATH)
 package = here.parent.parent / "src" / "orch_inbox"
 data = [
     (str(file), str(Path("orch_inbox") / file.parent.relative_to(package)))
-    for folder in ("store/migrations", "pipeline", "skills/orch", "skills/inbox")
+    for folder in ("store/migrations", "pipeline", "guard", "skills/orch", "skills/inbox")
     for file in (package / folder).rglob("*")
     if file.is_file() and file.suffix not in (".py", ".pyc") and "assets" not in file.relative_to(package).parts
 ]
+data += [(str(Path(sys.executable).with_name("shfmt")), "."), (str(here / "shfmt-LICENSE"), ".")]
 UNUSED = """
     _bz2 _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr _codecs_tw _lzma _multibytecodec _sqlite3
     apsw._unicode ctypes curses doctest IPython ipywidgets multiprocessing pdb pydoc readline setuptools sqlite3

@@ -18,7 +18,12 @@ def alone(folder):
     (folder / "a folder").mkdir()
     (folder / "tmp").mkdir()
     copy = shutil.copy(asset("orch"), folder / "a folder" / "orch")
-    return f"'{copy}'", {"PATH": "/nonexistent", "HOME": "/proc/none", "TMPDIR": str(folder / "tmp")}
+    return f"'{copy}'", {
+        "PATH": "/nonexistent",
+        "HOME": "/proc/none",
+        "ORCH_DB": str(folder / "coord.db"),
+        "TMPDIR": str(folder / "tmp"),
+    }
 
 
 def test_eight_first_calls_at_once_unpack_one_private_copy(bare_shell, alone, folder):

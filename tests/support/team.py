@@ -35,9 +35,7 @@ class Team:
         assert call, f"not a well-formed line: {line}"
         command, ctx = call.command, self.context(call.db)
         try:
-            reply, status = envelope.call(
-                ctx, command.name, lambda: command.function(ctx, **command.bind(call.raw, ctx.env))
-            )
+            reply, status = envelope.run(ctx, command, call.raw)
             if not lose_reply:
                 ctx.output_written()
         finally:

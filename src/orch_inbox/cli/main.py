@@ -46,16 +46,20 @@ def run(program: str, argv: list[str]) -> int:
     ctx.json = call.json
     if program == "orch":
         ctx.actor = ctx.env.get("ORCH_AGENT") or ctx.actor
+    if command.name == "guard hook":
+        return _run_hook(ctx, call)
     if not call.json:
         from orch_inbox.cli.views.activity import TerminalDisplay
 
         ctx.display = TerminalDisplay()
-    if os.isatty(0):
+    if "relay" in call.raw:
+        from orch_inbox.cli import relay
+
+        ctx.prompter, ctx.prompt_via = relay.ask, "local"
+    elif os.isatty(0):
         ctx.prompter = _prompt
     try:
-        reply, status = envelope.call(
-            ctx, command.name, lambda: command.function(ctx, **command.bind(call.raw, ctx.env))
-        )
+        reply, status = envelope.run(ctx, command, call.raw)
         ctx.display.close()
         _print(program, reply, as_json=call.json, as_lines="jsonl" in call.raw)
         try:
@@ -65,6 +69,21 @@ def run(program: str, argv: list[str]) -> int:
         return status
     finally:
         ctx.close()
+
+
+def _run_hook(ctx: Context, call: reader.Call) -> int:
+    """A client lets the command run after any exit but 2, so that is what every failure must be."""
+    reason = "the guard was interrupted"
+    try:
+        reply, _ = envelope.run(ctx, call.command, call.raw)
+        ctx.close()
+        if reply["ok"]:
+            return 0
+        reason = f"{reply['error']['message']}. {reply['error']['hint'] or ''}"
+    except BaseException:
+        pass
+    print(f"Not run: {reason}", file=sys.stderr, flush=True)
+    return 2
 
 
 def _prompt(question: Data, still_open: Callable[[], bool]) -> list[str] | None:

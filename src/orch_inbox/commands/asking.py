@@ -94,7 +94,7 @@ def until_settled(ctx: Context, question: Question, timeout: int, hint: str, *, 
 
     if prompt and question.audience == HUMAN and question.status == "open":
         timeout = offer_on_terminal(ctx, question, timeout)
-    if settled := ctx.wait(look, timeout):
+    if settled := ctx.wait(look, 0 if ctx.in_memory else timeout):
         return settled
     message = f"question {question.question_id} has no answer yet, and is still open"
     raise OrchError("timeout", message, hint, question_id=question.question_id)
@@ -112,12 +112,27 @@ def offer_on_terminal(ctx: Context, question: Question, timeout: int, wanted: Ca
 
     if ctx.prompter and (given := ctx.prompter(question.view(), still_open)):
         try:
-            with ctx.write(person(ctx), "terminal") as tx:
+            with ctx.write(person(ctx), ctx.prompt_via) as tx:
                 asking.answer(tx, questions.require(tx, question.question_id), given, None)
         except OrchError as error:
             if error.code != "not_open":
                 raise
     return max(0, give_up - ctx.clock.now())
+
+
+def is_mirrored(ctx: Context) -> bool:
+    return ctx.env.get("ORCH_MIRROR", "").lower() != "off"
+
+
+def fall_back_to_local(ctx: Context) -> bool:
+    """With no database to mirror a local prompt in, the same rules run on one that is only in memory."""
+    try:
+        if is_mirrored(ctx) and ctx.open():
+            return False
+    except OrchError:
+        pass
+    ctx.use_memory()
+    return True
 
 
 def person(ctx: Context) -> str:

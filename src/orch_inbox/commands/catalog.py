@@ -34,6 +34,7 @@ COMMANDS = {
         "pipeline start": "worker.conductor:start",
         "pipeline state": "commands.leader.pipeline:state",
         "pipeline export": "commands.leader.pipeline:export",
+        "agents": "commands.presence:agents",
         "doctor": "commands.leader.database:doctor",
         "backup": "commands.leader.database:backup",
         "skill install": "commands.leader.skills:install",
@@ -50,6 +51,12 @@ COMMANDS = {
         "done": "commands.worker.reporting:done",
         "fail": "commands.worker.reporting:fail",
         "work": "worker.loop:work",
+        "presence": "commands.presence:presence",
+        "guard check": "commands.worker.guarding:check",
+        "guard request": "commands.worker.guarding:request",
+        "guard hook": "commands.worker.guarding:hook",
+        "guard install": "commands.worker.guard_setup:install",
+        "guard uninstall": "commands.worker.guard_setup:uninstall",
     },
 }
 
@@ -61,5 +68,6 @@ ABOUT = {
     "question": "Ask a person, and answer what was asked.",
     "plan": "Help for writing plan files.",
     "pipeline": "Take an idea to a commit in seven phases.",
+    "guard": "Hold risky shell commands until a person approves them.",
     "skill": "Give the two skills to an agent client.",
 }

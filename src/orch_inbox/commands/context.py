@@ -57,6 +57,8 @@ class Context:
         self.via = "cli"
         self.json = True
         self.prompter: Prompter | None = None
+        self.prompt_via = "terminal"
+        self.in_memory = False
         self.display = Display()
         self._alarm: tuple[int, int] | None = None
         self._cancelled = False
@@ -89,6 +91,11 @@ class Context:
         if self._store is None:
             self._store = open_store(self.database, self.clock, create=create)
         return self._store
+
+    def use_memory(self) -> None:
+        """From here on, work on a new database that nobody else can see."""
+        self.in_memory = True
+        self._store = open_store(":memory:", self.clock, create=True)
 
     def twin(self) -> "Context":
         """For another thread: the same database, on a connection of its own."""

@@ -1,16 +1,15 @@
 """The one shape of every reply, whichever route the call came by."""
 
-from collections.abc import Callable
-
 from orch_inbox.commands.context import Context
+from orch_inbox.commands.signature import Command, Raw
 from orch_inbox.errors import OrchError
 from orch_inbox.typing_lite import Data
 
 
-def call(ctx: Context, name: str, command: Callable[[], Data]) -> tuple[Data, int]:
+def run(ctx: Context, command: Command, raw: Raw) -> tuple[Data, int]:
     """The envelope and the exit code. Nothing escapes as a traceback."""
     try:
-        return {"ok": True, "command": name, "data": command()}, 0
+        return {"ok": True, "command": command.name, "data": command.function(ctx, **command.bind(raw, ctx.env))}, 0
     except OrchError as error:
         refusal = error
     except OSError as error:
@@ -25,7 +24,7 @@ def call(ctx: Context, name: str, command: Callable[[], Data]) -> tuple[Data, in
         refusal = OrchError("internal", f"a fault in this program: {error!r}", "ORCH_DEBUG=1 shows where.")
     ctx.output_lost()
     refusal.hint = refusal.hint and ctx.command_line(refusal.hint)
-    return failure(name, refusal)
+    return failure(command.name, refusal)
 
 
 def failure(name: str, error: OrchError) -> tuple[Data, int]:

@@ -19,6 +19,7 @@ Roles = Annotated[
 ]
 Note = Annotated[str, long_text("What to tell the worker, and to keep on record.")]
 Said = Annotated[str, Option("TEXT", "The message.", options.filled, file_twin=True)]
+Relay = Annotated[bool, switch("For adapters: write the question to stderr, and read its answer from stdin.")]
 Confirm = Annotated[bool, switch("Say that a person has decided this.")]
 Timeout = Annotated[
     int, Option("DURATION", "How long to wait: 0 looks once, `forever` never gives up. Default: 90s.", options.timeout)

@@ -45,6 +45,9 @@ def may_finish(tx: Txn, thread: Thread) -> bool:
 def state(tx: Txn, run: Run) -> Data:
     settings, by_phase = jsontext.loads(run.pipeline or ""), members(tx, run)
     phases = {name: _phase(tx, name, by_phase[name]) for name in PHASES}
+    if settings.get("fell_back"):
+        phases["review"]["concerns"].append("The reviewers were all blocked side by side, and were tried in turn.")
+        phases["review"]["status"] += "_with_concerns" * (phases["review"]["status"] == "done")
     if reviewers(by_phase["review"]):
         phases["review"]["teamMode"] = settings["review"] == "parallel"
     return {

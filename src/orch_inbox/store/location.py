@@ -16,6 +16,11 @@ def default_workspace(cwd: str, database: str) -> str:
     return checkout_root(cwd) or (project_root(cwd) if database == default_database(cwd) else cwd)
 
 
+def settings_root(cwd: str) -> str:
+    """Where an agent client that is started here looks for the project's settings."""
+    return checkout_root(cwd) or cwd
+
+
 def project_root(cwd: str) -> str:
     """The repository's main work tree; outside git, the nearest folder with `.orch/`, else `cwd`."""
     if checkout := checkout_root(cwd):

@@ -148,7 +148,7 @@ class SqliteStore(Store):
         try:
             if os.path.basename(folder) == location.FOLDER:
                 location.make_hidden_folder(folder)
-            os.makedirs(folder, exist_ok=True)
+            os.makedirs(folder or ".", exist_ok=True)
         except OSError as error:
             raise OrchError("storage", f"cannot create {error.filename or folder}: {error.strerror}") from None
 

@@ -2,6 +2,7 @@
 
 import os
 import select
+import time
 from collections.abc import Callable, Mapping, Sequence
 
 from orch_inbox.errors import OrchError
@@ -18,43 +19,70 @@ exec "$@" 3<&-
 """
 
 
-def capture(argv: Sequence[str], env: Mapping[str, str], keep_open: Sequence[int] = ()) -> tuple[int, bytes, bytes]:
-    """Run a short command with no stdin. Returns its exit status, stdout and stderr."""
-    pipes = [os.pipe(), os.pipe()]
-    actions: list[tuple[int | str, ...]] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
-    actions += [(os.POSIX_SPAWN_DUP2, write, target) for target, (_, write) in enumerate(pipes, 1)]
+class OverLimit(Exception):
+    """The command ran past its deadline, or wrote more than it had room for."""
+
+
+def capture(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    keep_open: Sequence[int] = (),
+    *,
+    input: bytes = b"",
+    deadline: float | None = None,
+    room: int = 2**62,
+) -> tuple[int, bytes, bytes]:
+    """Run a short command. Returns its exit status, stdout and stderr. `deadline` is on `time.monotonic`."""
+    (their_input, feed), *pipes = os.pipe(), os.pipe(), os.pipe()
+    theirs = [their_input, *(write for _, write in pipes)]
+    actions: list[tuple[int | str, ...]] = [(os.POSIX_SPAWN_DUP2, fd, target) for target, fd in enumerate(theirs)]
     actions += [(os.POSIX_SPAWN_DUP2, fd, fd) for fd in keep_open]
     output = {read: bytearray() for read, _ in pipes}
+    still_open = {feed, *output}
     try:
         try:
             pid = _spawn(argv, env, actions)
         finally:
-            for _, write in pipes:
-                os.close(write)
+            for fd in theirs:
+                os.close(fd)
         try:
-            _read_to_the_end(output)
+            _exchange(still_open, memoryview(input), output, deadline, room)
         except BaseException:
             os.killpg(pid, _SIGTERM)
             raise
         finally:
             status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     finally:
-        for read in output:
-            os.close(read)
+        for fd in still_open:
+            os.close(fd)
     stdout, stderr = map(bytes, output.values())
     return status, stdout, stderr
 
 
-def _read_to_the_end(output: dict[int, bytearray]) -> None:
-    poller, unfinished = select.poll(), len(output)
-    for fd in output:
-        poller.register(fd, select.POLLIN)
-    while unfinished:
-        for fd, _ in poller.poll():
-            output[fd] += (chunk := os.read(fd, 65536))
-            if not chunk:
+def _exchange(
+    still_open: set[int], input: memoryview, output: dict[int, bytearray], deadline: float | None, room: int
+) -> None:
+    poller = select.poll()
+    for fd in still_open:
+        poller.register(fd, select.POLLIN if fd in output else select.POLLOUT)
+    while still_open:
+        ready = poller.poll(deadline and max(0, deadline - time.monotonic()) * 1000)
+        if not ready or room < 0:
+            raise OverLimit
+        for fd, _ in ready:
+            if fd in output:
+                output[fd] += (chunk := os.read(fd, 65536))
+                room, finished = room - len(chunk), not chunk
+            else:
+                try:
+                    input = input[os.write(fd, input[: select.PIPE_BUF]) :]
+                except BrokenPipeError:
+                    input = input[:0]
+                finished = not input
+            if finished:
                 poller.unregister(fd)
-                unfinished -= 1
+                still_open.remove(fd)
+                os.close(fd)
 
 
 class Group:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from rich.console import RenderableType
 from rich.text import Text
 
-from orch_inbox.cli.views import housekeeping, plans, questions, runs, threads
+from orch_inbox.cli.views import guard, housekeeping, plans, questions, runs, threads
 from orch_inbox.cli.views.style import command, console, plain
 from orch_inbox.typing_lite import Data
 
@@ -49,6 +49,11 @@ VIEWS: dict[str, View] = {
     "inbox send": threads.sent,
     "inbox ask": questions.one,
     **dict.fromkeys(("inbox progress", "inbox wait", "inbox done", "inbox fail"), threads.news),
+    **dict.fromkeys(("inbox guard check", "inbox guard request", "inbox guard hook"), guard.verdict),
+    "inbox guard install": guard.installed,
+    "inbox guard uninstall": guard.uninstalled,
+    "inbox presence": guard.agents,
+    "orch agents": guard.agents,
     "inbox work": threads.worked,
 }
 

@@ -14,7 +14,7 @@ from orch_inbox.typing_lite import Data
 
 _LOOKS = {
     "green": {"done": "✓", "answered": "✓"},
-    "cyan": {"running": "●", "claimed": "●", "active": "●", "in_progress": "●"},
+    "cyan": {"running": "●", "claimed": "●", "active": "●", "in_progress": "●", "working": "●"},
     "blue": {"ready": "○", "dispatched": "◌", "pending": "◌"},
     "yellow": {
         "blocked": "?",

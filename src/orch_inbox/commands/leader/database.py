@@ -6,6 +6,7 @@ from orch_inbox import __version__, options
 from orch_inbox.commands.context import Context
 from orch_inbox.errors import OrchError
 from orch_inbox.options import Option
+from orch_inbox.store import location
 from orch_inbox.store.base import SCHEMA_VERSION
 from orch_inbox.typing_lite import Annotated, Data
 
@@ -32,6 +33,7 @@ def doctor(ctx: Context) -> Data:
     import shutil
 
     from orch_inbox.core.reports import invariants
+    from orch_inbox.guard import health
 
     found = ctx.open().check()
     with ctx.read() as tx:
@@ -41,6 +43,7 @@ def doctor(ctx: Context) -> Data:
             "storage", f"{ctx.database} is damaged: {problems[0]}", "Restore a backup.", problems=problems[:50]
         )
     warnings = [] if shutil.which("git") else ["git is not on PATH, so tasks in code mode cannot run."]
+    warnings += health.warnings(location.settings_root(os.getcwd()))
     return {"db": ctx.database, "version": __version__, "format": SCHEMA_VERSION, **found, "warnings": warnings}
 
 

@@ -21,7 +21,7 @@ def install(ctx: Context, *, client: Client, user: ForUser = False) -> Data:
 
     $ orch skill install --client claude
     """
-    root = os.path.expanduser("~") if user else location.checkout_root(os.getcwd()) or os.getcwd()
+    root = os.path.expanduser("~") if user else location.settings_root(os.getcwd())
     skills = os.path.join(root, (_IN_HOME if user else _IN_PROJECT)[client])
     installed = []
     for name in installation.PROGRAMS:

@@ -2,13 +2,21 @@
 
 from orch_inbox import options
 from orch_inbox.clock import SECOND, span
-from orch_inbox.commands.asking import Choices, Prompt, WaitForAnswer, form_of, shown_to_asker, until_settled
+from orch_inbox.commands.asking import (
+    Choices,
+    Prompt,
+    WaitForAnswer,
+    fall_back_to_local,
+    form_of,
+    shown_to_asker,
+    until_settled,
+)
 from orch_inbox.commands.context import Context
-from orch_inbox.commands.shared_options import WAIT, Agent, Said, ThreadId, Timeout
+from orch_inbox.commands.shared_options import WAIT, Agent, Relay, Said, ThreadId, Timeout
 from orch_inbox.commands.worker.claiming import mark_shown, ready_folder
-from orch_inbox.core.entities import messages, questions, runs, threads
+from orch_inbox.core.entities import messages, questions, threads
 from orch_inbox.core.lifecycle import asking, holding
-from orch_inbox.core.records import HOLDER, HUMAN, LEADER, Question, Thread
+from orch_inbox.core.records import HOLDER, HUMAN, LEADER, Question, Run, Thread
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.options import Option, long_text
 from orch_inbox.text import clip
@@ -58,6 +66,7 @@ def ask(
     to: Audience | None = None,
     wait: WaitForAnswer = False,
     timeout: Timeout = WAIT,
+    relay: Relay = False,
     **choices: Unpack[Choices],
 ) -> Data:
     """Ask the leader or a person. Your thread is blocked, and its lease paused, until the answer is in.
@@ -67,12 +76,14 @@ def ask(
     if to == LEADER and not thread:
         raise invalid("a question to the leader needs --thread")
     form = form_of(prompt, to or (LEADER if thread else HUMAN), choices)
+    if relay and fall_back_to_local(ctx):
+        thread = None
     with ctx.write(agent) as tx:
         if thread:
             question = asking.ask_on(tx, form, agent, threads.require(tx, thread))
         else:
-            run_id = ctx.env.get("ORCH_RUN")
-            question = asking.ask(tx, form, agent, runs.require(tx, run_id).run_id if run_id else None)
+            run = tx.find(Run, ctx.env.get("ORCH_RUN", ""))
+            question = asking.ask(tx, form, agent, run.run_id if run else None)
     if wait:
         question = until_settled(ctx, question, timeout, _wait_again(agent, question), prompt=True)
     return {"question": question.view()} if question.status == "open" else _settled(ctx, agent, question)

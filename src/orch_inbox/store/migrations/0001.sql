@@ -210,3 +210,10 @@ CREATE TABLE audit (
   summary TEXT
 );
 CREATE INDEX audit_by_run ON audit (run_id, audit_id);
+
+CREATE TABLE agents (
+  agent TEXT PRIMARY KEY,
+  state TEXT NOT NULL,
+  summary TEXT,
+  at INTEGER NOT NULL
+) WITHOUT ROWID;

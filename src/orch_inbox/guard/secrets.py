@@ -1,0 +1,60 @@
+"""Finds what looks like a credential, so that it is never stored."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+MASK = "[redacted]"
+LOOKED_AT = 50_000  # characters: more than is ever shown
+
+_NAME = (
+    r"(?:secret|token|passw(?:or)?d|passphrase|pwd|pass|api[_-]?key"
+    r"|access[_-]?key|private[_-]?key|[_-]key|credentials?|auth|cookie|signature|sig)"
+)
+_VALUE = r"""(?:"([^"$][^"]*)"|'([^']+)'|([^\s"'$;&|<>(-][^\s"';&|]*))"""
+_PATTERNS = [
+    re.compile(pattern, flags)
+    for flags, patterns in {
+        re.NOFLAG: (
+            r"(-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z))",
+            r"\b((?:AKIA|ASIA)[A-Z0-9]{12,}|(?:gh[pousr]|github_pat|npm|hf|[sr]k_live|sk_test)_\w{8,}|(?:xox[a-z]|xapp|glpat|pypi|sk)-[\w-]{10,})",
+            r"\b(AIza[\w-]{20,}|eyJ[\w-]{8,}\.[\w.-]{8,})",
+            r"://(?:[^\s/:@]{0,200}:([^\s/]{1,500})|([^\s/:@]{20,500}))@",
+            r"hooks\.slack\.com/(\S+)",
+            r"""(?:^|\s)(?:-u|--user)[= ]?["']?[^\s:]{1,200}:([^\s"'$]{3,})""",
+            rf"\b(?:mysql\w*|mariadb|sshpass|login|redis-cli|mongosh)\b[^\n;&|]{{0,300}}? -[pa] ?{_VALUE}",
+            # Long, and of mixed case with digits. A commit's id or a path is not.
+            r"(?<![\w+/=-])((?=[\w+=-]{0,60}[a-z])(?=[\w+=-]{0,60}[A-Z])(?=[\w+=-]{0,60}\d)(?=[\w+=-]{0,60}?[A-Za-z\d]{16})[\w+=/-]{28,})",
+        ),
+        re.IGNORECASE: (
+            r"""\b(?:bearer|authorization: ?(?:basic|token)?) ?([^\s"'$]{6,})(?<!bearer)""",
+            rf"""{_NAME}(?:[_-]?(?:id|key))?["']?(?:=|: ?){_VALUE}""",
+            rf"(?:\s--?[\w-]{{0,30}}{_NAME}|\w_(?:key|token|password)|:_authtoken|\bpassword(?: is)?|--otp) {_VALUE}",
+            rf"\bsecret set\b[^\n;&|]{{0,200}}? (?:--body|-b)[= ]{_VALUE}",
+        ),
+    }.items()
+    for pattern in patterns
+]
+
+
+def holds_one(text: str) -> bool:
+    return bool(_found_in(text))
+
+
+def redact(text: str, also_from: str = "") -> str:
+    """`also_from` is the text around it, in which a secret may have had the label that gives it away."""
+    text = text[:LOOKED_AT]
+    for secret in sorted({*_found_in(text), *_found_in(also_from)}, key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
+
+
+@lru_cache(maxsize=4)
+def _found_in(text: str) -> frozenset[str]:
+    return frozenset(_secrets(text[:LOOKED_AT]))
+
+
+def _secrets(text: str) -> Iterator[str]:
+    for pattern in _PATTERNS:
+        for match in pattern.finditer(text):
+            yield from filter(None, match.groups())
