@@ -167,6 +167,7 @@ CREATE INDEX questions_by_status ON questions (status, seq);
 CREATE INDEX questions_by_run ON questions (run_id, status, seq);
 CREATE INDEX questions_unshown ON questions (asked_by, seq) WHERE shown = 0;
 CREATE INDEX questions_due ON questions (deadline_at) WHERE status = 'open';
+CREATE INDEX questions_parking ON questions (status, seq) WHERE status = 'expired' AND task IS NOT NULL;
 
 CREATE TABLE events (
   event_id SERIAL PRIMARY KEY,
@@ -216,4 +217,23 @@ CREATE TABLE agents (
   state TEXT NOT NULL,
   summary TEXT,
   at INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- A message in Slack about one version of a question. It outlives a deleted run, so that its buttons can be removed.
+CREATE TABLE slack_posts (
+  question_id TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  channel TEXT NOT NULL,
+  sent_at INTEGER NOT NULL,
+  ts TEXT,
+  closed_at INTEGER,
+  PRIMARY KEY (question_id, version)
+) WITHOUT ROWID;
+CREATE INDEX slack_posts_by_ts ON slack_posts (ts, channel);
+CREATE INDEX slack_posts_live ON slack_posts (sent_at, ts) WHERE closed_at IS NULL;
+
+-- The clicks and replies that were seen, since Slack may deliver one several times.
+CREATE TABLE slack_attempts (
+  attempt TEXT PRIMARY KEY
 ) WITHOUT ROWID;
