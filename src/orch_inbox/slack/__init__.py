@@ -1,0 +1,1 @@
+"""Questions to a person, posted to Slack and answered from there."""
