@@ -54,6 +54,16 @@ def require_confirmation(confirmed: bool, act: str) -> None:
         raise OrchError("confirm_required", f"{act} needs --confirm", "That is for a person to decide.")
 
 
+def require_extra(extra: str, *modules: str) -> None:
+    """The assets carry everything; a pip install has only the extras that it asked for."""
+    from importlib.util import find_spec
+
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise OrchError(
+            "cannot_start", f"this needs {', '.join(missing)}", f"Install orch-inbox with its `{extra}` extra."
+        )
+
+
 def did_you_mean(word: str, choices: "list[str] | tuple[str, ...]") -> str:
     from difflib import get_close_matches
 

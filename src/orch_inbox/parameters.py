@@ -13,6 +13,7 @@ class Parameter:
         self.option = option
         self.required = required
         self.flag = option.flag or name.rstrip("_").replace("_", "-")
+        self.key = self.flag.replace("-", "_")
         self.twin = f"{self.flag}-file" if option.file_twin else None
         self.label = option.metavar if option.positional else f"--{self.flag}"
 

@@ -1,4 +1,7 @@
-"""Which lines need approval. In the tables, ⏎ stands for a line break."""
+"""Which lines need approval. In the tables, ⏎ stands for a line break.
+
+The `model-labelled` tables were written by a model that had not seen the code.
+"""
 
 import json
 import re
@@ -17,7 +20,8 @@ STARTER = policy.load(policy.STARTER)
 
 
 def table(name):
-    return [line.replace("⏎", "\n") for line in Path(__file__).with_name(name).read_text().splitlines()]
+    files = [Path(__file__).with_name(prefix + name) for prefix in ("", "model-labelled-")]
+    return [line.replace("⏎", "\n") for file in files for line in file.read_text().splitlines()]
 
 
 def rules(command, using=STARTER):

@@ -79,6 +79,9 @@ def test_the_line_works(bare_shell, repo, db, line, needs_a_service):
     team.clock = Clock()
     for placeholder, value in set_scene(team, call).items():
         line = line.replace(placeholder, value)
+    if call.command.name in ("serve", "watch") and not call.json:  # these go on until they are stopped
+        assert bare_shell.start(line).stdout.readline()
+        return
     may_time_out = line.startswith(ENDS_IN_A_TIMEOUT)
     finished = bare_shell.run(line + " --timeout 0" * may_time_out)
     assert finished.returncode == 0 or (may_time_out and "timeout" in finished.stdout + finished.stderr), finished

@@ -46,6 +46,7 @@ def run(program: str, argv: list[str]) -> int:
     ctx.json = call.json
     if program == "orch":
         ctx.actor = ctx.env.get("ORCH_AGENT") or ctx.actor
+    ctx.print_reply = lambda data: _print(program, envelope.success(command.name, data), as_json=call.json)
     if command.name == "guard hook":
         return _run_hook(ctx, call)
     if not call.json:
@@ -61,7 +62,8 @@ def run(program: str, argv: list[str]) -> int:
     try:
         reply, status = envelope.run(ctx, command, call.raw)
         ctx.display.close()
-        _print(program, reply, as_json=call.json, as_lines="jsonl" in call.raw)
+        if not ctx.replied or status:
+            _print(program, reply, as_json=call.json and not ctx.replied, as_lines="jsonl" in call.raw)
         try:
             ctx.output_written()
         except OrchError:
@@ -108,7 +110,7 @@ def _ask_typer(program: str, argv: list[str]) -> reader.Call | int:
         return status
     if isinstance(outcome, reader.Call):
         return outcome
-    _write(jsontext.dumps({"ok": True, "command": name, "data": {"text": outcome}}) + "\n" if as_json else outcome)
+    _write(jsontext.dumps(envelope.success(name, {"text": outcome})) + "\n" if as_json else outcome)
     return 0
 
 

@@ -35,6 +35,8 @@ COMMANDS = {
         "pipeline state": "commands.leader.pipeline:state",
         "pipeline export": "commands.leader.pipeline:export",
         "agents": "commands.presence:agents",
+        "watch": "commands.leader.watching:watch",
+        "serve": "web.serve:serve",
         "doctor": "commands.leader.database:doctor",
         "backup": "commands.leader.database:backup",
         "skill install": "commands.leader.skills:install",

@@ -34,6 +34,10 @@ class Display:
     def banner(self, title: str, *lines: str) -> None:
         """The start of something large, such as a phase."""
 
+    def frame(self, frame: Data | None) -> bool:
+        """The latest look at a run. True if it is kept on a screen, false if its events were printed as lines."""
+        return False
+
     def replay(self, turns: list[Data]) -> None:
         """A recorded conversation, at its own pace."""
 
@@ -59,9 +63,11 @@ class Context:
         self.prompter: Prompter | None = None
         self.prompt_via = "terminal"
         self.in_memory = False
+        self.replied = False
+        self.print_reply: Callable[[Data], None] = lambda data: None
         self.display = Display()
         self._alarm: tuple[int, int] | None = None
-        self._cancelled = False
+        self.cancelled = False
         self._db_flag = db
         self._database: str | None = None
         self._store: Store | None = None
@@ -116,11 +122,11 @@ class Context:
 
     def cancel(self) -> None:
         """From any thread: what Ctrl-C is to the main one."""
-        self._cancelled = True
+        self.cancelled = True
         self.wake()
 
     def stop_if_cancelled(self) -> None:
-        if self._cancelled:
+        if self.cancelled:
             raise KeyboardInterrupt
 
     def read(self) -> Transaction:
@@ -149,6 +155,11 @@ class Context:
                     os.read(self._alarm[0], 4096)
                 except BlockingIOError:
                     pass
+
+    def reply_now(self, data: Data) -> None:
+        """For a command that goes on after its one reply, such as a server."""
+        self.print_reply(data)
+        self.replied = True
 
     def once_shown(self, mark: Callable[[Txn], Any]) -> None:
         """Write `mark` only after the reply is out, so that a caller killed before then loses nothing."""

@@ -9,7 +9,7 @@ from orch_inbox.typing_lite import Data
 def run(ctx: Context, command: Command, raw: Raw) -> tuple[Data, int]:
     """The envelope and the exit code. Nothing escapes as a traceback."""
     try:
-        return {"ok": True, "command": command.name, "data": command.function(ctx, **command.bind(raw, ctx.env))}, 0
+        return success(command.name, command.function(ctx, **command.bind(raw, ctx.env))), 0
     except OrchError as error:
         refusal = error
     except OSError as error:
@@ -25,6 +25,10 @@ def run(ctx: Context, command: Command, raw: Raw) -> tuple[Data, int]:
     ctx.output_lost()
     refusal.hint = refusal.hint and ctx.command_line(refusal.hint)
     return failure(command.name, refusal)
+
+
+def success(name: str, data: Data) -> Data:
+    return {"ok": True, "command": name, "data": data}
 
 
 def failure(name: str, error: OrchError) -> tuple[Data, int]:

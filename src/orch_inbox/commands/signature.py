@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from orch_inbox import text
 from orch_inbox.commands.catalog import COMMANDS
-from orch_inbox.errors import OrchError, invalid
+from orch_inbox.errors import OrchError, did_you_mean, invalid
 from orch_inbox.parameters import parameters_of
 from orch_inbox.typing_lite import Data
 
@@ -29,6 +29,19 @@ class Command:
     def examples(self) -> list[str]:
         lines = [line.strip() for line in (self.function.__doc__ or "").splitlines()]
         return [line[2:] for line in lines if line.startswith(f"$ {self.program} ")]
+
+    def raw_from(self, arguments: Data) -> Raw:
+        """From JSON, keyed by the options' names. The `-file` twins are for command lines only."""
+        known = {key: p for p in self.parameters for key in (p.name, p.flag, p.key)}
+        raw = {}
+        for key, value in arguments.items():
+            if key not in known:
+                raise invalid(f"there is no argument {text.clip(key, 80)!r}.{did_you_mean(key[:80], tuple(known))}")
+            try:
+                raw[known[key].flag] = [] if value is None else known[key].texts(value)
+            except OrchError as error:
+                raise invalid(f"{key}: {error.message}") from None
+        return raw
 
     def bind(self, raw: Raw, env: Mapping[str, str]) -> Data:
         from_stdin = [p.twin for p in self.parameters if p.twin and "-" in raw.get(p.twin, ())]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from rich.console import RenderableType
 from rich.text import Text
 
-from orch_inbox.cli.views import guard, housekeeping, plans, questions, runs, threads
+from orch_inbox.cli.views import guard, housekeeping, plans, questions, runs, serve, threads, watch
 from orch_inbox.cli.views.style import command, console, plain
 from orch_inbox.typing_lite import Data
 
@@ -53,6 +53,8 @@ VIEWS: dict[str, View] = {
     "inbox guard install": guard.installed,
     "inbox guard uninstall": guard.uninstalled,
     "inbox presence": guard.agents,
+    "orch watch": watch.once,
+    "orch serve": serve.address,
     "orch agents": guard.agents,
     "inbox work": threads.worked,
 }

@@ -6,17 +6,21 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from orch_inbox.cli.views import runs, watch
 from orch_inbox.cli.views.style import console, one_line, plain, state
 from orch_inbox.commands.context import Display
 from orch_inbox.typing_lite import Data
 
 if TYPE_CHECKING:
+    from rich.live import Live
     from rich.progress import Progress, TaskID
 
 
 class TerminalDisplay(Display):
     def __init__(self) -> None:
         self._progress: Progress | None = None
+        self._screen: Live | None = None
+        self._headed = False
         self._rows: dict[str, TaskID] = {}
         self._lock = threading.RLock()
 
@@ -50,6 +54,22 @@ class TerminalDisplay(Display):
             Panel(plain("\n".join(lines)), title=plain(title, "bold"), title_align="left", border_style="cyan")
         )
 
+    def frame(self, frame: Data | None) -> bool:
+        from rich.live import Live
+
+        if not console().is_terminal:
+            if frame and not self._headed:
+                self._headed = True
+                console().print(runs.heading(frame["run"]), runs.progress(frame["counts"], 0), soft_wrap=True)
+            for event in frame["events"] if frame else ():
+                console().print(watch.event_line(event), soft_wrap=True)
+            return False
+        if not self._screen:
+            self._screen = Live(console=console(), screen=True, auto_refresh=False)
+            self._screen.start()
+        self._screen.update(watch.screen(frame, *console().size), refresh=True)
+        return True
+
     def replay(self, turns: list[Data]) -> None:
         if not console().is_terminal:
             return
@@ -63,9 +83,10 @@ class TerminalDisplay(Display):
 
     def close(self) -> None:
         with self._lock:
-            if self._progress:
-                self._progress.stop()
-            self._progress = None
+            for live in (self._progress, self._screen):
+                if live:
+                    live.stop()
+            self._progress = self._screen = None
             self._rows.clear()
 
 

@@ -8,7 +8,6 @@ from rich.text import Text
 from orch_inbox.cli.views.style import COLOURS, command, local_time, more, one_line, plain, state, table
 from orch_inbox.typing_lite import Data
 
-_BAR = 30
 _BY_PROGRESS = (
     "done",
     "skipped",
@@ -28,12 +27,12 @@ def heading(run: Data) -> Text:
     return Text.assemble(plain(run["run_id"], "bold"), "  ", state(run["status"]), "  ", one_line(run["goal"][:200]))
 
 
-def progress(counts: dict[str, int]) -> Text:
+def progress(counts: dict[str, int], width: int = 30) -> Text:
     present = [(status, counts[status]) for status in _BY_PROGRESS if counts.get(status)]
     total, so_far, bar = sum(counts.values()), 0, Text()
     for status, count in present:
         so_far += count
-        bar.append("━" * (round(_BAR * so_far / total) - len(bar)), COLOURS[status])
+        bar.append("━" * (round(width * so_far / total) - len(bar)), COLOURS[status])
     words = Text(", ").join(Text(f"{count} {status}", COLOURS[status]) for status, count in present)
     return Text.assemble(bar, "  ", words) if present else Text("No tasks yet.", "dim")
 

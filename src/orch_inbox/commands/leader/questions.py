@@ -23,6 +23,7 @@ Via = Annotated[
 ]
 Everything = Annotated[bool, switch("Settled questions too.")]
 Parked = Annotated[bool, switch("Only those that expired with no answer.")]
+NewestFirst = Annotated[bool, switch("Start from the latest record.")]
 Lines = Annotated[bool, switch("Print every record, one JSON object a line.")]
 
 
@@ -174,7 +175,13 @@ def _act(ctx: Context, question_id: str, act: Callable[[Txn, Question], None], a
 
 
 def audit_(
-    ctx: Context, *, run: RunId | None = None, jsonl: Lines = False, limit: Limit | None = None, cursor: Cursor = 0
+    ctx: Context,
+    *,
+    run: RunId | None = None,
+    jsonl: Lines = False,
+    newest_first: NewestFirst = False,
+    limit: Limit | None = None,
+    cursor: Cursor = 0,
 ) -> Data:
     """List every answer, refused answer, expiry, reopening and forced act: who, how and when.
 
@@ -186,8 +193,13 @@ def audit_(
     with ctx.read() as tx:
         params = [found.run_id if (found := tx.find(Run, run)) else run] if run else []  # it may have been deleted
         where = "run_id = ?" if run else "1 = 1"
+        order, cursor = (
+            ("audit_id < ? ORDER BY audit_id DESC", cursor or 2**62)
+            if newest_first
+            else ("audit_id > ? ORDER BY audit_id", cursor)
+        )
         rows = tx.rows(
-            f"SELECT * FROM audit WHERE {where} AND audit_id > ? ORDER BY audit_id LIMIT ?",
+            f"SELECT * FROM audit WHERE {where} AND {order} LIMIT ?",
             *params,
             cursor,
             paging.to_read(limit),

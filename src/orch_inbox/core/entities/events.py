@@ -38,6 +38,10 @@ def after(tx: Txn, run_id: str, event_id: int, limit: int) -> list[Data]:
     )
 
 
+def latest(tx: Txn, run_id: str, count: int) -> list[Data]:
+    return tx.rows("SELECT * FROM events WHERE run_id = ? ORDER BY event_id DESC LIMIT ?", run_id, count)[::-1]
+
+
 def latest_id(tx: Txn, run_id: str) -> int:
     return int(tx.value("SELECT MAX(event_id) FROM events WHERE run_id = ?", run_id) or 0)
 

@@ -15,10 +15,14 @@ def require(tx: Txn, run_id: str) -> Run:
     raise OrchError("not_found", f"there is no run {run_id}", "orch run list")
 
 
+def newest(tx: Txn) -> Run | None:
+    return tx.first(Run, "seq = (SELECT MAX(seq) FROM runs)")
+
+
 def named_or_newest(tx: Txn, run_id: str | None) -> Run:
     if run_id:
         return require(tx, run_id)
-    if run := tx.first(Run, "seq = (SELECT MAX(seq) FROM runs)"):
+    if run := newest(tx):
         return run
     raise OrchError("not_found", "there is no run yet", "orch run create --goal GOAL")
 

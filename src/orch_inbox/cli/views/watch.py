@@ -1,0 +1,76 @@
+"""The screen of `orch watch`, and its lines when piped."""
+
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from orch_inbox.cli.views import runs
+from orch_inbox.cli.views.style import COLOURS, local_time, one_line, plain, state
+from orch_inbox.clock import span
+from orch_inbox.typing_lite import Data
+
+_EVENTS, _QUESTIONS = 5, 4
+
+
+def screen(frame: Data | None, width: int, height: int) -> Text:
+    lines = list(_lines(frame, height)) if frame else [Text("There is no run yet.", "dim")]
+    for line in lines:
+        line.truncate(width, overflow="ellipsis")
+    return Text("\n").join(lines[:height])
+
+
+def _lines(frame: Data, height: int) -> Iterable[Text]:
+    asked = [
+        Text.assemble(
+            state("question", f"{q['question_id'][:12]} to the {q['to']}"),
+            " ",
+            plain(q["about"], "bold"),
+            "  ",
+            one_line(q["prompt"]),
+        )
+        for q in frame["questions"][:_QUESTIONS]
+    ]
+    if asked:
+        asked = [Text(""), *asked, Text("  `orch question answer` takes the oldest.", "dim")]
+    happened = [Text(""), *map(event_line, frame["events"][-_EVENTS:])]
+    room, total = max(1, height - 4 - len(asked) - len(happened)), sum(frame["counts"].values())
+    tasks = frame["tasks"][: room - (total > room)]
+    yield runs.heading(frame["run"])
+    yield runs.progress(frame["counts"], 16)
+    yield from asked
+    yield Text("")
+    name, who = (
+        min(20, max((len(text) for text in texts), default=0))
+        for texts in ([t["task_id"] for t in tasks], map(_holder, tasks))
+    )
+    for task in tasks:
+        age = span(task["age"] * 1000) if task["age"] >= 5 else "now"
+        columns = (
+            state(task["status"], f"{task['status']:10}"),
+            f" {task['task_id'][:name]:{name}}  {_holder(task)[:who]:{who}} ",
+            (f"{age:>6}  ", "dim"),
+        )
+        yield Text.assemble(*columns, one_line(task["summary"] or task["title"]))
+    if total > len(tasks):
+        yield Text(f"  and {total - len(tasks):,} more", "dim")
+    yield from happened
+
+
+def _holder(task: Data) -> str:
+    return str(task["claimed_by"] or "")
+
+
+def event_line(event: Data) -> Text:
+    kind = Text(f"{event['type']:17}", COLOURS.get(event["type"].partition("_")[2], ""))
+    return Text.assemble(
+        (f"{local_time(event['at'])} ", "dim"),
+        kind,
+        " ",
+        event["task_id"] or event["run_id"],
+        (f" by {event['actor']}  ", "dim"),
+        one_line(event["summary"]),
+    )
+
+
+def once(frame: Data) -> Iterable[Text]:
+    yield screen(frame, 80, 24)

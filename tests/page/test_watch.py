@@ -1,0 +1,44 @@
+"""The views in a terminal."""
+
+import json
+
+from support.terminal import Terminal
+
+
+def test_the_screen_fits_a_large_run_puts_trouble_first_and_redraws(shell, folder):
+    (folder / "p.json").write_text(
+        json.dumps({"goal": "wide " * 50, "tasks": [{"id": f"t{n}", "title": "long " * 50} for n in range(10_000)]})
+    )
+    shell("orch run create --run big --plan p.json")
+    shell.env |= {"COLUMNS": "80", "LINES": "24"}
+    terminal = Terminal(shell, "orch watch")
+    terminal.expect("10000 dispatched")
+    thread = shell("orch task show --run big --task t9000")["task"]["thread_id"]
+    shell(f"inbox claim --agent ada --thread {thread}")
+    shell(f"inbox ask --agent ada --thread {thread} --prompt 'Which \x1b[31mone?'")
+    terminal.expect("task_blocked")
+    terminal.process.terminate()
+    assert terminal.end() == 0
+    lines = terminal.text[terminal.text.rindex("big  ● active") :].splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    assert "Which �[31mone?" in lines[3]
+    assert lines[6].split()[:4] == ["?", "blocked", "t9000", "ada"]
+
+
+def test_piped_it_prints_a_line_for_each_event_until_the_run_is_over(shell):
+    watch = shell.start("orch watch --run r")
+    assert b"Ship it" in watch.stdout.readline()
+    shell("orch task add --run r --task a")
+    shell("orch task skip --run r --task a")
+    assert [line.split()[1] for line in watch.stdout] == [
+        b"run_created",
+        b"task_added",
+        b"task_ready",
+        b"task_skipped",
+        b"run_done",
+    ]
+
+
+def test_an_address_for_other_devices_comes_with_a_qr_code(shell):
+    Terminal(shell, "orch serve --port 0 --url https://box.example.com").expect("▄▄▄▄▄")
