@@ -26,6 +26,15 @@ class Connection(SocketModeClient):
                 self._tell(f"cannot reconnect yet: {error}")
             raise
 
+    def _monitor_current_session(self) -> None:
+        """The SDK spins on a socket that the peer has closed until five pings have failed. One is proof enough."""
+        if session := self.current_session:
+            try:
+                session.ping("alive")
+            except OSError:
+                session.close()
+        super()._monitor_current_session()  # type: ignore[no-untyped-call]
+
     def close(self) -> None:
         """Wake the SDK's threads first, or it waits four seconds for their reads to time out."""
         self.closed, self.auto_reconnect_enabled = True, False
