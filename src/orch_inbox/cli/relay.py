@@ -3,23 +3,52 @@
 import os
 import select
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from orch_inbox import jsontext
+from orch_inbox.core import forms
+from orch_inbox.errors import OrchError, invalid
 from orch_inbox.typing_lite import Data
 
 _LOOK_EVERY = 0.05
 
 
 def ask(question: Data, still_open: Callable[[], bool]) -> list[str] | None:
-    """Writes the question as a line of JSON to stderr, and reads a line with a JSON list of answers from stdin."""
-    print(jsontext.dumps({"question": question}), file=sys.stderr, flush=True)
-    line = b""
-    while not line.endswith(b"\n"):
-        if not still_open():
-            return None
+    """Writes the question as a line of JSON to stderr, and reads a line with a JSON list of answers from stdin.
+
+    After a line that is no answer, the question is written again, with an `error`.
+    """
+    _tell({"question": question})
+    for line in _lines(still_open):
+        try:
+            return _answers(question, line)
+        except OrchError as error:
+            _tell({"question": question, "error": error.message})
+    return None
+
+
+def _tell(message: Data) -> None:
+    print(jsontext.dumps(message), file=sys.stderr, flush=True)
+
+
+def _lines(still_open: Callable[[], bool]) -> Iterator[bytes]:
+    rest = b""
+    while still_open():
         if select.select([0], [], [], _LOOK_EVERY)[0]:
-            if not (chunk := os.read(0, 65536)):
-                return None
-            line += chunk
-    return [str(answer) for answer in jsontext.loads(line.decode())]
+            if not (chunk := os.read(0, 65536)) and not rest:
+                raise KeyboardInterrupt  # whoever wanted the answer is gone
+            *lines, rest = (rest + (chunk or b"\n")).split(b"\n")
+            yield from lines
+
+
+def _answers(question: Data, line: bytes) -> list[str]:
+    import json  # not for the many commands that are simply allowed
+
+    try:
+        given = json.loads(line)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, list) or not all(isinstance(answer, str) for answer in given):
+        raise invalid('an answer is a JSON list of text, such as ["deny"]')
+    forms.read_answer(question, given)
+    return given

@@ -8,6 +8,7 @@ from orch_inbox import installation, text
 from orch_inbox.clock import HOUR, SECOND
 from orch_inbox.errors import invalid
 from orch_inbox.guard.policy import MAX_TIMEOUT
+from orch_inbox.store import location
 from orch_inbox.typing_lite import Data
 
 # Claude Code's local file, since the hook names paths of this machine and would block every teammate.
@@ -19,7 +20,7 @@ _OR_BLOCK = " || { echo 'Blocked by the orch guard.' >&2; exit 2; }"
 
 
 def install(client: str, root: str, policy: str, database: str) -> str:
-    path, inbox = os.path.join(root, FILES[client]), installation.command("inbox")
+    path, inbox = _path(client, root), installation.command("inbox")
     if client == "pi":
         settings = json.dumps({"inbox": inbox, "policy": policy, "database": database})
         _write(path, text.read_file(_EXTENSION).replace("__SETTINGS__", settings))
@@ -29,10 +30,18 @@ def install(client: str, root: str, policy: str, database: str) -> str:
     hook = {"type": "command", "command": command + _OR_BLOCK, "timeout": (MAX_TIMEOUT + HOUR) // SECOND}
     if client == "claude":
         hook["onFailure"] = "block"
-    settings_file = _without_ours(path)
-    settings_file.setdefault("hooks", {}).setdefault("PreToolUse", []).append({"matcher": "Bash", "hooks": [hook]})
-    _write(path, json.dumps(settings_file, indent=2, ensure_ascii=False) + "\n")
+    else:
+        extend_codex_to(root)
+    settings_file, group = _without_ours(path), {"matcher": "Bash", "hooks": [hook]}
+    if list(ours(path).values()) != [group]:  # Codex trusts a hook by its position, so none moves without need
+        settings_file.setdefault("hooks", {}).setdefault("PreToolUse", []).append(group)
+        _write(path, json.dumps(settings_file, indent=2, ensure_ascii=False) + "\n")
     return path
+
+
+def extend_codex_to(checkout: str) -> None:
+    """In a linked worktree, Codex runs the main work tree's hooks, but only if it finds this folder, even empty."""
+    os.makedirs(os.path.join(checkout, ".codex"), exist_ok=True)
 
 
 def uninstall(client: str, root: str) -> bool:
@@ -46,13 +55,35 @@ def uninstall(client: str, root: str) -> bool:
 
 
 def installed(client: str, root: str) -> str | None:
-    path = os.path.join(root, FILES[client])
+    path = _path(client, root)
     return path if os.path.isfile(path) and (client == "pi" or _MARK in text.read_file(path)) else None
+
+
+def ours(path: str) -> dict[tuple[int, int], Data]:
+    """Each hook of ours, alone in a copy of its group, by the group's position and its own."""
+    _without_ours(path)  # refuses a file of another shape
+    return {
+        (i, j): group | {"hooks": [hook]}
+        for i, group in enumerate(_load(path).get("hooks", {}).get("PreToolUse", []))
+        for j, hook in enumerate(group.get("hooks", []))
+        if _MARK in hook.get("command", "")
+    }
+
+
+def _path(client: str, root: str) -> str:
+    if client == "codex" and os.path.isfile(f"{root}/.git"):
+        main = location.project_root(root)
+        root = main if os.path.isdir(f"{main}/.git") else root
+    return os.path.join(root, FILES[client])
+
+
+def _load(path: str) -> Any:
+    return json.loads((text.read_file(path).strip() if os.path.exists(path) else "") or "{}")
 
 
 def _without_ours(path: str) -> Data:
     try:
-        settings: Any = json.loads((text.read_file(path).strip() if os.path.exists(path) else "") or "{}")
+        settings = _load(path)
         hooks = settings.get("hooks", {})
         for group in list(groups := hooks.get("PreToolUse", [])):
             others = [hook for hook in group.get("hooks", []) if _MARK not in hook.get("command", "")]

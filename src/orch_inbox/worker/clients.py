@@ -1,12 +1,15 @@
 """What to run for a thread: a plain command, or an agent client with only the rights that the task needs."""
 
+import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from orch_inbox.errors import OrchError
+from orch_inbox.guard import health, hooks
+from orch_inbox.store import location
 
 # Each client's own error lines. Its output also quotes the task, which may well be about logins.
 _NOT_LOGGED_IN = {
@@ -25,6 +28,7 @@ class Needs:
     checks: Sequence[str]
     model: str | None
     last_message: str
+    guard: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Runner:
                 allowed = [f"Bash({command})" for command in ("inbox *", f"{needs.inbox} *", *checks)]
                 rights = ["--add-dir", needs.database_folder, "--allowedTools", *allowed]
                 mode = self._unless_given("--permission-mode", "acceptEdits")
-                return [self.executable, *rights, *mode, *model, "-p", *self.arguments]
+                return [self.executable, *rights, *mode, *model, *needs.guard, "-p", *self.arguments]
             case "codex":
                 sandbox = self._unless_given("--sandbox", "workspace-write", *_CODEX_SANDBOX_CHOICES)
                 rights = [*sandbox, "--add-dir", needs.database_folder]
@@ -66,7 +70,26 @@ class Runner:
                 place = ["-C", needs.folder, "--skip-git-repo-check", "-o", needs.last_message]
                 return [self.executable, "exec", *rights, *shell, *place, *model, *self.arguments, "-"]
             case _:
-                return [self.executable, "-p", *model, *self.arguments]
+                return [self.executable, "-p", *model, *needs.guard, *self.arguments]
+
+    def carry_guard(self, workspace: str, folder: str, env: Mapping[str, str]) -> list[str]:
+        """Makes the workspace's guard apply in a task's folder, which lacks uncommitted files. Returns arguments."""
+        if not self.client or not (path := hooks.installed(self.client, location.settings_root(workspace))):
+            return []
+        match self.client:
+            case "claude":
+                if not self._given("--settings"):
+                    return ["--settings", json.dumps({"hooks": {"PreToolUse": [*hooks.ours(path).values()]}})]
+                if not hooks.installed("claude", folder):
+                    raise _unguarded("The guard needs Claude Code's --settings, so you cannot give that too.")
+                return []
+            case "codex":
+                if not self._given("--dangerously-bypass-hook-trust") and (why := health.why_codex_skips(path, env)):
+                    raise _unguarded(why)
+                hooks.extend_codex_to(location.settings_root(folder))
+                return []
+            case _:  # Pi loads one path once, but refuses to start with two copies
+                return ["-e", hooks.installed("pi", folder) or path]
 
     def could_not_start(self, status: int, output: str) -> bool:
         """126 and 127 are the shell's words for "cannot run that"."""
@@ -75,5 +98,11 @@ class Runner:
         return bool(self.client and status > 0 and re.search(_NOT_LOGGED_IN[self.client], output, re.I | re.M))
 
     def _unless_given(self, flag: str, value: str, *aliases: str) -> list[str]:
-        given = {argument.partition("=")[0] for argument in self.arguments}
-        return [] if given & {flag, *aliases} else [flag, value]
+        return [] if self._given(flag, *aliases) else [flag, value]
+
+    def _given(self, *flags: str) -> bool:
+        return any(argument.partition("=")[0] in flags for argument in self.arguments)
+
+
+def _unguarded(why: str) -> OrchError:
+    return OrchError("cannot_start", why, "Its task was handed back. Put that right, or uninstall the guard.")

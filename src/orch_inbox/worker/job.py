@@ -14,7 +14,7 @@ from orch_inbox.commands.lease import Keeper, child_environment
 from orch_inbox.commands.worker import claiming, reporting
 from orch_inbox.core.entities import messages, questions, tasks, threads
 from orch_inbox.core.lifecycle import holding, tending
-from orch_inbox.core.records import Thread
+from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
 from orch_inbox.typing_lite import Data
@@ -60,21 +60,23 @@ class Job:
         with ctx.read() as tx:
             described = claiming.describe(ctx, tx, tx.get(Thread, self._thread.thread_id))
             spec = tasks.spec(tx, self._thread.task)
+            workspace = tx.get(Run, self._thread.run_id).workspace
             self._answers_in_brief = self._unshown_answers(tx)
             if seen := messages.unshown(tx, self._thread):
                 ctx.once_shown(lambda tx: messages.mark_shown(tx, self._thread, seen[-1]))
         log_path, tier = self._thread.log or "", spec.get("tier", "default")
+        if not os.path.isdir(folder := described["workspace"]["path"]):
+            self._report(holding.result("failed", f"The folder {folder} is gone.", reason="prepare_failed"))
+            return False
         needs = Needs(
-            folder=described["workspace"]["path"],
+            folder=folder,
             database_folder=os.path.dirname(ctx.database),
             inbox=self._settings.inbox,
             checks=spec.get("checks", ()),
             model=self._settings.models.get(tier),
             last_message=f"{log_path}.last",
+            guard=runner.carry_guard(workspace, folder, ctx.env),
         )
-        if not os.path.isdir(needs.folder):
-            self._report(holding.result("failed", f"The folder {needs.folder} is gone.", reason="prepare_failed"))
-            return False
         env = child_environment(ctx, self._thread) | {"ORCH_TIER": tier, "ORCH_MODEL": needs.model or ""}
         env["PATH"] = os.pathsep.join((os.path.dirname(needs.inbox), env.get("PATH", os.defpath)))
         os.makedirs(os.path.dirname(log_path), exist_ok=True)
