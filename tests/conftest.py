@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.postgres import Postgres
 from support.shell import ROOT, Shell, git
 from support.team import Team
 
@@ -31,9 +32,22 @@ def folder(tmp_path, monkeypatch):
     return project
 
 
+def pytest_generate_tests(metafunc):
+    """Whatever uses a database runs on both, unless it is about the SQLite file or has nothing to do with either."""
+    if "engine" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("engine")
+        metafunc.parametrize("engine", only.args if only else ("sqlite", "postgres"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres("-c fsync=off") as server:
+        yield server
+
+
 @pytest.fixture
-def db(folder):
-    return folder / ".orch" / "coord.db"
+def db(folder, engine, request):
+    return request.getfixturevalue("postgres").new_database() if engine == "postgres" else folder / ".orch" / "coord.db"
 
 
 @pytest.fixture

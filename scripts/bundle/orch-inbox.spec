@@ -1,4 +1,5 @@
 # The PyInstaller recipe: one folder, with nothing that runs at start-up but our own entry point.
+import py_compile
 import sys
 from importlib.metadata import files
 from pathlib import Path
@@ -17,7 +18,7 @@ data += [(str(Path(sys.executable).with_name("shfmt")), "."), (str(here / "shfmt
 BY_NAME = ["anyio._backends._asyncio", "uvicorn.lifespan.off", "uvicorn.loops.asyncio", "uvicorn.protocols.http.h11_impl"]
 UNUSED = """
     _bz2 _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr _codecs_tw _lzma _multibytecodec _sqlite3
-    apsw._unicode ctypes curses doctest IPython ipywidgets pdb pydoc readline setuptools sqlite3
+    apsw._unicode curses doctest IPython ipywidgets pdb pydoc readline setuptools sqlite3
     tkinter unittest xml xmlrpc attr _curses hypothesis mypy pytest _pytest playwright websockets trio
 """.split()
 
@@ -31,8 +32,13 @@ analysis = Analysis(
     excludes=UNUSED,
 )
 entry = [script for script in analysis.scripts if script[0] == "entry"]  # no run-time hooks: they import `inspect`
+modules = PYZ(analysis.pure)
+stand_in = py_compile.compile(str(here / "no_ctypes_hook.py"), str(Path(workpath) / "no_ctypes_hook.pyc"), "ctypes hook")
+modules.dependencies = [
+    (name, stand_in if name == "pyimod03_ctypes" else path, kind) for name, path, kind in modules.dependencies
+]
 program = EXE(
-    PYZ(analysis.pure),
+    modules,
     entry,
     [("X utf8=1", None, "OPTION")],
     exclude_binaries=True,

@@ -1,5 +1,6 @@
 """Freezes the package with PyInstaller, and appends it to the shell header once for each program."""
 
+import fcntl
 import gzip
 import hashlib
 import io
@@ -47,7 +48,10 @@ def header(program: str, name: str, files: list[str]) -> bytes:
 
 
 def main() -> None:
-    name, files, archive = pack(freeze())
+    BUILD.mkdir(exist_ok=True)
+    with open(BUILD / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two builds would share PyInstaller's folders
+        name, files, archive = pack(freeze())
     for program in PROGRAMS:
         asset = ROOT / "skills" / program / "assets" / program
         replace_file(str(asset), header(program, name, files) + archive, 0o755)

@@ -15,6 +15,10 @@ class Clock:
     def now(self) -> int:
         return time.time_ns() // 1_000_000
 
+    def on_server(self, its_time: int) -> int:
+        """Machines that share a server go by its clock, since their own differ."""
+        return its_time
+
 
 def iso(ms: int | None) -> str | None:
     if ms is None:

@@ -15,6 +15,7 @@ CODES = {
         "cycle",
         "check_failed",
         "merge_conflict",
+        "unreachable_commits",
         "denied",
     ),
     2: ("invalid_input", "too_large", "confirm_required"),
@@ -43,6 +44,10 @@ class OrchError(Exception):
         """The transaction wrote down what it refuses, so it must still commit."""
         self.commits = True
         return self
+
+
+class ConnectionLost(OrchError):
+    """The database server went away, and may be back."""
 
 
 def invalid(message: str, hint: str | None = None, **details: Any) -> OrchError:

@@ -89,6 +89,12 @@ def path(value: str) -> str:
     return os.path.abspath(os.path.expanduser(word(value)))
 
 
+def folder(value: str) -> str:
+    if not os.path.isdir(found := path(value)):
+        raise invalid(f"there is no folder {found}")
+    return found
+
+
 def assignment(value: str) -> tuple[str, str]:
     key, equals, rest = text.checked(value).partition("=")
     if not (key and equals):

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support.shell import BIN, ROOT, asset, git, reply_of
 
+pytestmark = pytest.mark.engine("sqlite")
+
 FIRST_CASE = "leader-retries-failed-task-through-bundled-cli"
 
 

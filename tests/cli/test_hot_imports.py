@@ -22,6 +22,9 @@ import os, sys
 sys.path[:0] = {paths!r}
 print("START", file=sys.stderr)
 from orch_inbox.cli.main import start
+import pytest
+
+pytestmark = pytest.mark.engine("sqlite")
 start(sys.argv.pop(1))
 """
 

@@ -11,6 +11,8 @@ from support.shell import git
 from orch_inbox import options
 from orch_inbox.errors import OrchError
 
+pytestmark = pytest.mark.engine("sqlite")
+
 MIB = 1024 * 1024
 
 

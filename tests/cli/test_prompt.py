@@ -2,8 +2,11 @@
 
 import subprocess
 
+import pytest
 from support.shell import reply_of
 from support.terminal import Terminal
+
+pytestmark = pytest.mark.engine("sqlite")
 
 ASK = "orch question ask --prompt 'Which one?' --option a=Apple --option b=Banana --recommend b"
 

@@ -11,7 +11,7 @@ from support.shell import asset, eventually, reply_of
 from support.terminal import Terminal
 
 REQUEST = "inbox guard request --command 'git push'"
-pytestmark = pytest.mark.usefixtures("repo")
+pytestmark = [pytest.mark.usefixtures("repo"), pytest.mark.engine("sqlite")]
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ from support.team import Team
 from orch_inbox.cli import reader
 from orch_inbox.clock import Clock
 
+pytestmark = pytest.mark.engine("sqlite")
+
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("skills/**/*.md")])
 PLAN = re.search(r"```toml\n(.*?)```", (ROOT / "docs/plans.md").read_text(), re.DOTALL)[1]
 ENDS_IN_A_TIMEOUT = ("inbox ask", "inbox wait", "orch wait")

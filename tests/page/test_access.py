@@ -4,7 +4,10 @@ import http.client
 import ssl
 from urllib.parse import urlsplit
 
+import pytest
 from page.browser import serve
+
+pytestmark = pytest.mark.engine("sqlite")
 
 
 def get(url, path="/", method="GET", body=None, tls=None, **headers):

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
 from support.terminal import Terminal
+
+pytestmark = pytest.mark.engine("sqlite")
 
 
 def test_the_screen_fits_a_large_run_puts_trouble_first_and_redraws(shell, folder):

@@ -4,6 +4,7 @@ import shutil
 import signal
 from collections import Counter
 
+import pytest
 from support.shell import asset, eventually, reply_of
 
 RACERS = 32
@@ -43,6 +44,7 @@ def test_waiters_wake_for_a_commit_and_for_what_falls_due(shell):
     assert [event["type"] for event in reply_of(leader)["data"]["events"]] == ["task_stale"]
 
 
+@pytest.mark.engine("sqlite")
 def test_the_file_alone_holds_everything_once_commands_have_ended(bare_shell, folder):
     shell = bare_shell
     shell.env["ORCH_DB"] = str(folder / "coord.db")

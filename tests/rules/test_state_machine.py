@@ -26,7 +26,7 @@ pick = st.integers(0, 99)
 class Model(RuleBasedStateMachine):
     def __init__(self, db):
         super().__init__()
-        self.team = Team(db)
+        self.team = Team(db, stay_connected=True)
         self.team.call("orch run delete --run r --confirm")
         self.team("orch run create --run r")
         self.after = {}
@@ -146,6 +146,7 @@ class Model(RuleBasedStateMachine):
         happened = self.team("orch events --run r --limit 0")["events"]
         assert all(seen.count(event["event_id"]) == 1 for event in happened if event["type"] in LASTING)
         self.team("orch doctor")
+        self.team.close()
 
 
 def test_invariants_hold_under_any_sequence(db):

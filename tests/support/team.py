@@ -18,12 +18,19 @@ class SetClock(Clock):
     def now(self):
         return self.time
 
+    def on_server(self, its_time):
+        return self.time
+
 
 class Team:
-    def __init__(self, db):
+    def __init__(self, db, stay_connected=False):
         self.db = str(db)
         self.clock = SetClock()
         self.env = {**os.environ, "ORCH_DB": self.db, "ORCH_DEBUG": "1", "USER": "pat"}
+        self._connected = self.context() if stay_connected else None
+
+    def close(self):
+        self._connected.close()
 
     def context(self, db=None):
         return Context(db, env=self.env, clock=self.clock)
@@ -33,13 +40,15 @@ class Team:
         program, *argv = shlex.split(line)
         call = reader.read(program, [*argv, *map(str, more)])
         assert call, f"not a well-formed line: {line}"
-        command, ctx = call.command, self.context(call.db)
+        command, ctx = call.command, self._connected or self.context(call.db)
         try:
             reply, status = envelope.run(ctx, command, call.raw)
             if not lose_reply:
                 ctx.output_written()
         finally:
-            ctx.close()
+            ctx.take_marks()
+            if not self._connected:
+                ctx.close()
         return json.loads(jsontext.dumps(reply)), status
 
     def __call__(self, line, *more, **how):

@@ -64,10 +64,7 @@ def run(program: str, argv: list[str]) -> int:
         ctx.display.close()
         if not ctx.replied or status:
             _print(program, reply, as_json=call.json and not ctx.replied, as_lines="jsonl" in call.raw)
-        try:
-            ctx.output_written()
-        except OrchError:
-            pass  # the reply stands; the worst that follows is being shown something twice
+        ctx.output_written()
         return status
     finally:
         ctx.close()

@@ -39,6 +39,8 @@ COMMANDS = {
         "serve": "web.serve:serve",
         "doctor": "commands.leader.database:doctor",
         "backup": "commands.leader.database:backup",
+        "db copy": "commands.leader.database:copy",
+        "mcp": "mcp.serve:orch",
         "skill install": "commands.leader.skills:install",
     },
     "inbox": {
@@ -53,6 +55,7 @@ COMMANDS = {
         "done": "commands.worker.reporting:done",
         "fail": "commands.worker.reporting:fail",
         "work": "worker.loop:work",
+        "mcp": "mcp.serve:inbox",
         "presence": "commands.presence:presence",
         "guard check": "commands.worker.guarding:check",
         "guard request": "commands.worker.guarding:request",
@@ -71,5 +74,6 @@ ABOUT = {
     "plan": "Help for writing plan files.",
     "pipeline": "Take an idea to a commit in seven phases.",
     "guard": "Hold risky shell commands until a person approves them.",
+    "db": "Move the database.",
     "skill": "Give the two skills to an agent client.",
 }

@@ -4,45 +4,22 @@ import os
 import time
 from collections.abc import Callable, Mapping
 
-from orch_inbox import options
 from orch_inbox.clock import SECOND, Clock
+from orch_inbox.commands.person import Display, Prompter
 from orch_inbox.core.records import LEADER
 from orch_inbox.core.transaction import Follower, Transaction
 from orch_inbox.core.txn import Txn
-from orch_inbox.errors import OrchError
-from orch_inbox.store import location, open_store
+from orch_inbox.errors import ConnectionLost, OrchError
+from orch_inbox.store import location
 from orch_inbox.store.base import Store
+from orch_inbox.store.database import Database
 from orch_inbox.text import quote
 from orch_inbox.typing_lite import Any, Data, TypeVar
 
 T = TypeVar("T")
 _LOOK_AGAIN = 5.0  # seconds: a writer may have been killed between its commit and its wake-up call
 
-Prompter = Callable[[Data, Callable[[], bool]], list[str] | None]
-"""Shows a question at a terminal. Returns the answer, or None once the callback says that it is too late."""
-
-
-class Display:
-    """Where a long-running command tells a person what it is doing. This one tells nobody."""
-
-    def tell(self, kind: str, subject: str, text: str) -> None:
-        """One line of news, such as a claim or an outcome."""
-
-    def busy(self, key: str, label: str | None) -> None:
-        """Show something as in progress, or with no label as over."""
-
-    def banner(self, title: str, *lines: str) -> None:
-        """The start of something large, such as a phase."""
-
-    def frame(self, frame: Data | None) -> bool:
-        """The latest look at a run. True if it is kept on a screen, false if its events were printed as lines."""
-        return False
-
-    def replay(self, turns: list[Data]) -> None:
-        """A recorded conversation, at its own pace."""
-
-    def close(self) -> None:
-        """Take down what is in progress, before a prompt or the reply."""
+Mark = Callable[[Txn], Any]
 
 
 def _pipeline() -> Follower:
@@ -69,44 +46,57 @@ class Context:
         self._alarm: tuple[int, int] | None = None
         self.cancelled = False
         self._db_flag = db
-        self._database: str | None = None
+        self._database: Database | None = None
+        self.workspace: str | None = None  # the checkout of a worker on another machine
+        self.patience = (
+            float(env["ORCH_RECONNECT"]) if env.get("ORCH_RECONNECT", "").isdecimal() else 0
+        )  # seconds to wait for a server
         self._store: Store | None = None
         self._latest: Transaction | None = None
-        self._after_output: list[Callable[[Txn], Any]] = []
+        self._after_output: list[Mark] = []
 
     @property
-    def database(self) -> str:
+    def db(self) -> Database:
         if self._database is None:
             given = (self.env.get("ORCH_DB") or None) if self._db_flag is None else self._db_flag
             try:
-                self._database = location.default_database(os.getcwd()) if given is None else options.path(given)
+                self._database = Database(location.default_database(os.getcwd()) if given is None else given)
             except OrchError as error:
                 raise OrchError(error.code, f"--db: {error.message}") from None
         return self._database
 
-    def default_to(self, database: str) -> None:
-        """Use this database, unless the caller named one."""
-        if self._db_flag is None and not self.env.get("ORCH_DB"):
-            self._db_flag = self._database = database
+    @property
+    def database(self) -> str:
+        return self.db.name
 
     @property
     def files(self) -> str:
-        return location.files_folder(self.database)
+        return self.db.files(self.workspace)
+
+    def default_to(self, database: str) -> None:
+        """Use this database, unless the caller named one."""
+        if self._db_flag is None and not self.env.get("ORCH_DB"):
+            self._db_flag, self._database = database, None
 
     def open(self, *, create: bool = False) -> Store:
         if self._store is None:
-            self._store = open_store(self.database, self.clock, create=create)
+            self._store = self.db.open(
+                self.clock, lambda waited: waited < self.patience and not self.cancelled, create=create
+            )
         return self._store
 
     def use_memory(self) -> None:
         """From here on, work on a new database that nobody else can see."""
+        from orch_inbox.store.sqlite import SqliteStore
+
         self.in_memory = True
-        self._store = open_store(":memory:", self.clock, create=True)
+        self._store = SqliteStore(":memory:", self.clock, create=True)
 
     def twin(self) -> "Context":
         """For another thread: the same database, on a connection of its own."""
         other = Context(self._db_flag, env=self.env, clock=self.clock)
         other.actor, other.via, other.display = self.actor, self.via, self.display
+        other.workspace, other._database = self.workspace, self._database
         other._alarm = os.pipe()
         for fd in other._alarm:
             os.set_blocking(fd, False)
@@ -140,12 +130,12 @@ class Context:
     def wait(self, look: Callable[[], T | None], timeout: int, *, every: float = _LOOK_AGAIN) -> T | None:
         """Call `look` now, after each commit and when something falls due, until it finds something or time is up."""
         give_up = time.monotonic() + timeout / SECOND
-        if (found := look()) is not None or not timeout:
+        if (found := self._riding_out(look, give_up)) is not None or not timeout:
             return found
         while True:
             self.stop_if_cancelled()
             self.open().listen()
-            found, left = look(), give_up - time.monotonic()
+            found, left = self._riding_out(look, give_up), give_up - time.monotonic()
             if found is not None or left <= 0:
                 return found
             due = (self._latest.tx.next_due - self._latest.tx.now + 1) / SECOND if self._latest else every
@@ -156,28 +146,45 @@ class Context:
                 except BlockingIOError:
                     pass
 
+    def persist(self, step: Callable[[], T]) -> T:
+        """For a step that is safe to repeat: do so if the server went away in the middle of it."""
+        return self._riding_out(step, time.monotonic() + self.patience)
+
+    def _riding_out(self, step: Callable[[], T], give_up: float) -> T:
+        while True:
+            try:
+                return step()
+            except ConnectionLost:
+                self.stop_if_cancelled()
+                if self._store is None or time.monotonic() >= give_up:  # one that was never there is no restart
+                    raise
+            time.sleep(0.2)
+
     def reply_now(self, data: Data) -> None:
         """For a command that goes on after its one reply, such as a server."""
         self.print_reply(data)
         self.replied = True
 
-    def once_shown(self, mark: Callable[[Txn], Any]) -> None:
+    def once_shown(self, mark: Mark) -> None:
         """Write `mark` only after the reply is out, so that a caller killed before then loses nothing."""
         self._after_output.append(mark)
 
-    def output_written(self) -> None:
+    def take_marks(self) -> list[Mark]:
         marks, self._after_output = self._after_output, []
-        if marks:
-            with self.write() as tx:
-                for mark in marks:
-                    mark(tx)
+        return marks
 
-    def output_lost(self) -> None:
-        self._after_output.clear()
+    def output_written(self) -> None:
+        if marks := self.take_marks():
+            try:
+                with self.write() as tx:
+                    for mark in marks:
+                        mark(tx)
+            except OrchError:
+                pass  # the reply stands; the worst that follows is being shown something twice
 
     def command_line(self, line: str) -> str:
         """A line to suggest, which reaches the same database as this call did."""
-        if self._db_flag and line.startswith(("orch ", "inbox ")) and not line.endswith("--help"):
+        if self._db_flag and self._database and line.startswith(("orch ", "inbox ")) and not line.endswith("--help"):
             return f"{line} --db {quote(self.database)}"
         return line
 

@@ -3,6 +3,7 @@
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.signature import Command, Raw
 from orch_inbox.errors import OrchError
+from orch_inbox.store.address import without_passwords
 from orch_inbox.typing_lite import Data
 
 
@@ -22,7 +23,7 @@ def run(ctx: Context, command: Command, raw: Raw) -> tuple[Data, int]:
         if ctx.env.get("ORCH_DEBUG"):
             raise
         refusal = OrchError("internal", f"a fault in this program: {error!r}", "ORCH_DEBUG=1 shows where.")
-    ctx.output_lost()
+    ctx.take_marks()
     refusal.hint = refusal.hint and ctx.command_line(refusal.hint)
     return failure(command.name, refusal)
 
@@ -32,5 +33,6 @@ def success(name: str, data: Data) -> Data:
 
 
 def failure(name: str, error: OrchError) -> tuple[Data, int]:
+    error.message = without_passwords(error.message)
     error.message = error.message.encode(errors="replace").decode()  # it may quote a path that is not UTF-8
     return {"ok": False, "command": name, "error": error.view()}, error.exit_code

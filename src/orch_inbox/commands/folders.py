@@ -7,12 +7,13 @@ from orch_inbox.commands.context import Context
 from orch_inbox.commands.lease import Keeper, child_environment
 from orch_inbox.core.entities import runs, threads
 from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.specs import RunSpec
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.store import location
 from orch_inbox.text import first_line
 from orch_inbox.typing_lite import Data
-from orch_inbox.workspace import process
+from orch_inbox.workspace import process, remote
 from orch_inbox.workspace.git import Git
 from orch_inbox.workspace.worktree import Worktree
 
@@ -20,14 +21,21 @@ from orch_inbox.workspace.worktree import Worktree
 def require_repository(ctx: Context, run_id: str) -> None:
     with ctx.read() as tx:
         run = runs.require(tx, run_id)
+        spec = {} if run.has_code else runs.spec(tx, run.run_id)
     if not run.has_code:
         base_commit = run.base_commit or head_for_code(run.workspace)
+        share_base(run.workspace, spec, run.run_id, base_commit)
         with ctx.write() as tx:
             tx.execute(
                 "UPDATE runs SET has_code = 1, base_commit = COALESCE(base_commit, ?) WHERE run_id = ?",
                 base_commit,
                 run.run_id,
             )
+
+
+def share_base(workspace: str, spec: RunSpec, run_id: str, commit: str) -> None:
+    if "remote" in spec:
+        remote.push(Git(workspace), spec["remote"], commit, f"orch/{run_id}/base", commit[:8])
 
 
 def head_for_code(workspace: str) -> str:
@@ -56,9 +64,20 @@ def assign(ctx: Context, tx: Txn, thread: Thread) -> None:
         tx.update(thread, folder=folder, branch=f"orch/{thread.run_id}/{name}" if code else None)
 
 
+def require_reachable(ctx: Context, thread: Thread) -> None:
+    """Before a claim on another machine, so that a worker who could not do the task leaves it to one who can."""
+    with ctx.read() as tx:
+        run = tx.get(Run, thread.run_id)
+        name = runs.spec(tx, run.run_id).get("remote")
+        builds_on = [*threads.upstream_results(tx, thread.task), *filter(None, [_work_to_go_on_from(tx, thread)])]
+    if thread.execution_mode == "code" or (builds_on and thread.execution_mode == "analysis"):
+        commits = [run.base_commit, *(other.result_commit for other in builds_on)]
+        remote.obtain(Git(ctx.workspace or run.workspace), name, run.run_id, list(filter(None, commits)))
+
+
 def worktree_of(ctx: Context, thread: Thread) -> Worktree:
     with ctx.read() as tx:
-        return Worktree(tx.get(Run, thread.run_id).workspace, thread.folder or "", thread.branch)
+        return Worktree(thread.checkout or tx.get(Run, thread.run_id).workspace, thread.folder or "", thread.branch)
 
 
 def prepare(ctx: Context, thread: Thread) -> Thread:
@@ -69,12 +88,15 @@ def prepare(ctx: Context, thread: Thread) -> Thread:
         with ctx.read() as tx:
             thread = tx.get(Thread, thread.thread_id)
             base = tx.get(Run, thread.run_id).base_commit or ""
-            setup = runs.spec(tx, thread.run_id).get("setup")
+            spec = runs.spec(tx, thread.run_id)
             upstream = [other.result_commit or "" for other in threads.upstream_results(tx, thread.task)]
             last = _work_to_go_on_from(tx, thread)
         if thread.start_commit or not thread.live:
             return thread
-        own = save(ctx, last).get("commit") if last else None
+        # If the last folder is on another machine, only what was committed and pushed there can be had.
+        own = last and save(ctx, last).get("commit", last.result_commit)
+        if "remote" in spec or thread.checkout or (last and last.checkout):
+            remote.obtain(worktree.repository, spec.get("remote"), thread.run_id, [own or base, *upstream])
         first, *others = worktree.repository.independent([own or base, *upstream])
         worktree.create(first)
         conflicts = worktree.merge_in(others)
@@ -82,7 +104,7 @@ def prepare(ctx: Context, thread: Thread) -> Thread:
             conflicts += [
                 name for name in worktree.with_markers(jsontext.loads(last.conflicts)) if name not in conflicts
             ]
-        if setup:
+        if setup := spec.get("setup"):
             _set_up(ctx, thread, setup, keeper)
         start = worktree.git.commit_of("HEAD") if others or setup else first
         with ctx.write() as tx:
@@ -97,7 +119,7 @@ def prepare(ctx: Context, thread: Thread) -> Thread:
 
 
 def _work_to_go_on_from(tx: Txn, thread: Thread) -> Thread | None:
-    for attempt in reversed(threads.of_task(tx, thread.task) if thread.branch else []):
+    for attempt in reversed(threads.of_task(tx, thread.task) if thread.execution_mode == "code" else []):
         if attempt.attempt_no < thread.attempt_no and attempt.branch and attempt.start_commit:
             return attempt
         if attempt.fresh:
@@ -120,24 +142,20 @@ def save(ctx: Context, thread: Thread, summary: str = "work in progress") -> Dat
     if not (thread.branch and thread.start_commit):
         return {}
     worktree = worktree_of(ctx, thread)
+    if not worktree.exists:
+        return {}
+    with ctx.read() as tx:
+        remote_name = runs.spec(tx, thread.run_id).get("remote")
+    origin = f"Run {thread.run_id}, attempt {thread.attempt_no}, by {thread.claimed_by}."
     with worktree.lock():
-        if worktree.exists:
-            origin = f"Run {thread.run_id}, attempt {thread.attempt_no}, by {thread.claimed_by}."
-            message = f"{thread.task_id}: {first_line(summary, 200)}\n\n{origin}"
-            commit, left_out = saving.save(worktree.git, thread.branch, message)
-        else:
-            commit, left_out = (
-                worktree.repository.commit_of(f"refs/heads/{thread.branch}")
-                or thread.result_commit
-                or thread.start_commit,
-                [],
-            )
+        commit, left_out = saving.save(
+            worktree.git, thread.branch, f"{thread.task_id}: {first_line(summary, 200)}\n\n{origin}"
+        )
+        if remote_name:
+            remote.push(worktree.repository, remote_name, commit, thread.branch, thread.thread_id[4:12])
         with ctx.write() as tx:
-            tx.execute(
-                "UPDATE threads SET result_commit = ? WHERE thread_id = ? AND status <> 'done'",
-                commit,
-                thread.thread_id,
-            )
+            sql = "UPDATE threads SET result_commit = ? WHERE thread_id = ? AND status <> 'done'"
+            tx.execute(sql, commit, thread.thread_id)
     return {"commit": commit} | ({"left_out": left_out[:50]} if left_out else {})
 
 

@@ -58,7 +58,8 @@ class Keeper:
 
 def child_environment(ctx: Context, thread: Thread) -> dict[str, str]:
     return {name: value for name, value in ctx.env.items() if name not in REDIRECTS} | {
-        "ORCH_DB": ctx.database,
+        **ctx.db.environment(),
+        "ORCH_RECONNECT": ctx.env.get("ORCH_RECONNECT", "60"),
         "ORCH_RUN": thread.run_id,
         "ORCH_AGENT": thread.claimed_by or "",
         "ORCH_THREAD": thread.thread_id,

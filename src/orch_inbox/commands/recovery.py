@@ -11,16 +11,18 @@ def run_due(ctx: Context, run_id: str | None) -> bool:
     with ctx.read() as tx:
         if not threads.next_recovery_command(tx, run_id):
             return False
-    from orch_inbox.commands.worker.claiming import take
+    from orch_inbox.commands.worker.claiming import take_one
     from orch_inbox.core.lifecycle import tending
 
     runner = threads.RECOVERY_RUNNER
+    queue = threads.Queue(runner, (), run_id)
     while True:
-        with ctx.write(runner) as tx:
-            if not (thread := threads.next_recovery_command(tx, run_id)):
-                return True
-            # Held as a loop holds a thread, so that it is offered again if this process dies.
-            take(ctx, tx, thread, threads.Queue(runner, (), run_id), tending.LEASE, loop=True)
+        # Held as a loop holds a thread, so that it is offered again if this process dies.
+        thread, _ = take_one(
+            ctx, lambda tx: (threads.next_recovery_command(tx, run_id), queue), tending.LEASE, loop=True
+        )
+        if not thread:
+            return True
         try:
             _run(ctx, thread)
         except OrchError as error:
@@ -43,7 +45,7 @@ def _run(ctx: Context, thread: Thread) -> None:
         with ctx.read() as tx:
             holding.require_holder(thread, threads.RECOVERY_RUNNER)
             command = tasks.spec(tx, thread.task)["recovery_command"]
-            folder = thread.folder or tx.get(Run, thread.run_id).workspace
+            folder = thread.place(tx.get(Run, thread.run_id))
         status, output = checks.run(command, folder, child_environment(ctx, thread), keeper.require_live)
         summary = f"The recovery command {process.describe_exit(status)}.\n{output}".strip()
         reporting.finish_or_fail(ctx, thread, holding.result("failed" if status else "done", summary))

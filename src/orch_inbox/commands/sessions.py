@@ -1,7 +1,6 @@
 """For front ends that stay up: commands called with JSON arguments, on connections that stay open."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from weakref import WeakSet
 
 from orch_inbox.commands import envelope
 from orch_inbox.commands.context import Context
@@ -16,20 +15,24 @@ class Sessions:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._idle: list[Context] = []
+        self._lent = WeakSet[Context]()
 
-    @contextmanager
-    def borrow(self) -> Iterator[Context]:
+    def take(self) -> Context:
         try:
             ctx = self._idle.pop()
         except IndexError:
             ctx = self._ctx.twin()
-        try:
-            yield ctx
-        finally:
-            ctx.output_lost()
-            ctx.close() if ctx.cancelled else self._idle.append(ctx)
+        self._lent.add(ctx)
+        return ctx
+
+    def give_back(self, ctx: Context) -> None:
+        ctx.take_marks()
+        self._lent.discard(ctx)
+        self._idle.append(ctx)
 
     def close(self) -> None:
+        for ctx in list(self._lent):
+            ctx.cancel()
         while self._idle:
             self._idle.pop().close()
 

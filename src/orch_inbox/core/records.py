@@ -119,7 +119,8 @@ class Thread(Record):
     tended_until: int | None  # set when a worker loop holds it: how long that loop vouches for its command
     shown_message: int | None
     handed_in: str | None  # a result that waits for the loop to commit its work
-    folder: str | None
+    checkout: str | None  # the holder's own, where that is not the run's workspace
+    folder: str | None  # its worktree, if it has one
     branch: str | None
     start_commit: str | None  # set once the worktree is ready
     conflicts: str | None  # the files in which upstream results clashed
@@ -132,6 +133,10 @@ class Thread(Record):
     @property
     def live(self) -> bool:
         return self.finished_at is None
+
+    def place(self, run: Run) -> str:
+        """Where its work is done."""
+        return self.folder or self.checkout or run.workspace
 
     def row_view(self) -> Data:
         names = ("thread_id", "status", "run_id", "task_id", "title", "attempt_no")

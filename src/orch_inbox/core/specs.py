@@ -76,4 +76,5 @@ class RunSpec(TypedDict, total=False):
     workspace: str  # as it was asked for; the run's row has the folder that came of it
     base: str
     setup: str
+    remote: str
     plan: str  # a digest, to know a repeated `run create --plan`

@@ -29,6 +29,7 @@ RUN_KEYS = _keys(
     goal=Option("TEXT", "What the whole run is for."),
     context=Option("TEXT", "Put in front of every task's body."),
     base=Option("REF", "The commit that code tasks start from.", options.word),
+    remote=Option("NAME", "The git remote that carries results between machines.", options.word),
     setup=Option("COMMAND", "Runs first in each new worktree.", options.word),
 )
 _SPEC_KEYS = {parameter.name: parameter for parameter in parameters_of(TaskSpec)}

@@ -44,7 +44,12 @@ class Store(ABC):
         """The engine's name, its settings, and any `problems` that it finds in itself."""
 
     @abstractmethod
-    def backup(self, path: str) -> None: ...
+    def tables(self) -> dict[str, list[str]]:
+        """Each with its primary key, in the order of their creation."""
+
+    @abstractmethod
+    def go_on_numbering(self, table: str, key: str) -> None:
+        """After rows were inserted with ids of their own."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -57,6 +62,11 @@ def migrations_after(version: int) -> list[str]:
         with open(os.path.join(folder, f"{number:04d}.sql"), encoding="utf-8") as file:
             scripts.append(file.read())
     return scripts
+
+
+def missing(address: str) -> OrchError:
+    hint = "Check --db or ORCH_DB. A new database is made by `orch init` or `orch run create`."
+    return OrchError("no_database", f"there is no database at {address}", hint)
 
 
 def refuse_newer(address: str, version: int) -> None:

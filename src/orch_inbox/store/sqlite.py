@@ -9,7 +9,7 @@ import apsw
 from orch_inbox.clock import Clock
 from orch_inbox.errors import OrchError
 from orch_inbox.store import location
-from orch_inbox.store.base import SCHEMA_VERSION, Store, migrations_after, refuse_newer
+from orch_inbox.store.base import SCHEMA_VERSION, Store, migrations_after, missing, refuse_newer
 from orch_inbox.store.bell import Bell
 from orch_inbox.typing_lite import Any, Data
 
@@ -26,7 +26,7 @@ class SqliteStore(Store):
         if create:
             self._make_folder()
         elif not os.path.exists(path):
-            raise self._missing()
+            raise missing(self._path)
         if os.path.isdir(path):
             raise OrchError("not_our_database", f"{path} is a folder, not a database file")
         try:
@@ -91,14 +91,17 @@ class SqliteStore(Store):
             "problems": [problem for problem in problems if problem != "ok"],
         }
 
-    def backup(self, path: str) -> None:
-        try:
-            copy = apsw.Connection(path)
-            with copy.backup("main", self._db, "main") as backup:
-                backup.step()
-            copy.close()
-        except apsw.Error as error:
-            raise self._explain(error, path) from None
+    def tables(self) -> dict[str, list[str]]:
+        sql = """
+            SELECT t.name AS owner, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+            WHERE t.type = 'table' AND c.pk ORDER BY t.rowid, c.pk"""
+        found: dict[str, list[str]] = {}
+        for row in self.query(sql):
+            found.setdefault(row["owner"], []).append(row["name"])
+        return found
+
+    def go_on_numbering(self, table: str, key: str) -> None:
+        """SQLite does so by itself."""
 
     def close(self) -> None:
         """Checkpoint first, so that the file alone holds everything even while others have it open."""
@@ -120,7 +123,7 @@ class SqliteStore(Store):
         self.query("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
         version = self._version()
         if version == 0 and not create:
-            raise self._missing()
+            raise missing(self._path)
         self._db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
         if version < SCHEMA_VERSION:
             self._migrate()
@@ -152,19 +155,15 @@ class SqliteStore(Store):
         except OSError as error:
             raise OrchError("storage", f"cannot create {error.filename or folder}: {error.strerror}") from None
 
-    def _missing(self) -> OrchError:
-        hint = "Check the path (--db or ORCH_DB). A new database is made by `orch init` or `orch run create`."
-        return OrchError("no_database", f"there is no database at {self._path}", hint)
-
     def _foreign(self) -> OrchError:
         return OrchError("not_our_database", f"{self._path} is not an orch database", "Give --db another path.")
 
-    def _explain(self, error: apsw.Error, path: str | None = None) -> OrchError:
+    def _explain(self, error: apsw.Error) -> OrchError:
         if isinstance(error, apsw.NotADBError):
             return self._foreign()
         if isinstance(error, apsw.ConstraintError | apsw.SQLError):
             return OrchError("internal", f"the database refused a statement: {error}")
-        return OrchError("storage", f"cannot use {path or self._path}: {_cause(error, path or self._path)}")
+        return OrchError("storage", f"cannot use {self._path}: {_cause(error, self._path)}")
 
 
 def _cause(error: apsw.Error, path: str) -> str:

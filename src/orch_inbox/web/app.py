@@ -69,8 +69,9 @@ def create(pool: sessions.Sessions, changes: Changes) -> Starlette:
         if command.name == "question answer":
             arguments |= {"via": "page"}
         arguments.pop("wait", None)
-        with pool.borrow() as ctx:  # what a person sees here is not marked as shown to any agent
-            return sessions.call(ctx, command, arguments)[0]
+        reply, _ = sessions.call(ctx := pool.take(), command, arguments)
+        pool.give_back(ctx)  # without its marks: what a person sees here has been shown to no agent
+        return reply
 
     async def call(request: Request) -> Response:
         if not (command := commands.get(request.path_params["name"])):

@@ -60,17 +60,21 @@ class Job:
         with ctx.read() as tx:
             described = claiming.describe(ctx, tx, tx.get(Thread, self._thread.thread_id))
             spec = tasks.spec(tx, self._thread.task)
-            workspace = tx.get(Run, self._thread.run_id).workspace
+            workspace = self._thread.checkout or tx.get(Run, self._thread.run_id).workspace
             self._answers_in_brief = self._unshown_answers(tx)
             if seen := messages.unshown(tx, self._thread):
                 ctx.once_shown(lambda tx: messages.mark_shown(tx, self._thread, seen[-1]))
         log_path, tier = self._thread.log or "", spec.get("tier", "default")
         if not os.path.isdir(folder := described["workspace"]["path"]):
+            if not self._thread.folder:  # every other task of the run would fail the same way
+                raise OrchError(
+                    "cannot_start", f"there is no folder {folder} here", "Give --workspace your own checkout."
+                )
             self._report(holding.result("failed", f"The folder {folder} is gone.", reason="prepare_failed"))
             return False
         needs = Needs(
             folder=folder,
-            database_folder=os.path.dirname(ctx.database),
+            database_folder=ctx.files if ctx.db.is_remote else os.path.dirname(ctx.database),
             inbox=self._settings.inbox,
             checks=spec.get("checks", ()),
             model=self._settings.models.get(tier),

@@ -4,6 +4,7 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from orch_inbox import installation, options
 from orch_inbox.clock import FOREVER, SECOND
@@ -16,7 +17,7 @@ from orch_inbox.core.lifecycle import holding, tending
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.specs import TIERS
 from orch_inbox.core.txn import Txn
-from orch_inbox.errors import OrchError, invalid
+from orch_inbox.errors import ConnectionLost, OrchError, invalid
 from orch_inbox.options import Option, switch
 from orch_inbox.store import location
 from orch_inbox.typing_lite import Annotated, Data
@@ -52,6 +53,7 @@ def work(
     role: Roles = (),
     run: claiming.RunToClaimIn | None = None,
     jobs: Jobs = 1,
+    workspace: claiming.Checkout | None = None,
     once: Once = False,
     drain: Drain = False,
     model: Models = (),
@@ -65,6 +67,7 @@ def work(
     """
     if not (client or command):
         raise invalid("say what to run: --client NAME, or -- COMMAND", "inbox work --help")
+    ctx.workspace = workspace
     settings = settings_for(ctx, Runner.find(client, command, ctx.env.get("PATH")), model)
     return Loop(ctx, agent, role, run, settings, lease, once=once, drain=drain).run(1 if once else jobs)
 
@@ -136,11 +139,13 @@ class Loop:
             slot.cancel()
 
     def _serve(self, ctx: Context, ended: threading.Event) -> None:
+        ctx.patience = FOREVER
         try:
             while isinstance(
                 thread := ctx.wait(lambda: self._claim(ctx), FOREVER, every=min(5, self._lease / SECOND)), Thread
             ):
-                self._work_on(ctx, thread)
+                with suppress(ConnectionLost):  # its task was handed back, or will be when the lease runs out
+                    self._work_on(ctx, thread)
                 if self._once:
                     break
         except KeyboardInterrupt:
@@ -163,12 +168,14 @@ class Loop:
         if recovering:
             recovery.run_due(ctx, queue.run_id)
             return self._claim(ctx)
-        with ctx.write(self._agent) as tx:
-            if thread := holding.next_to_claim(tx, queue, loop=True):
-                claiming.take(ctx, tx, thread, queue, self._lease, loop=True)
-                name = f"{thread.task_id}-{thread.attempt_no}-{thread.thread_id[4:12]}.log"
-                tx.update(thread, log=os.path.join(ctx.files, "logs", thread.run_id, name))
-        return thread
+
+        def name_log(tx: Txn, thread: Thread) -> None:
+            name = f"{thread.task_id}-{thread.attempt_no}-{thread.thread_id[4:12]}.log"
+            tx.update(thread, log=os.path.join(ctx.files, "logs", thread.run_id, name))
+
+        return claiming.take_one(
+            ctx, lambda tx: (holding.next_to_claim(tx, queue, loop=True), queue), self._lease, name_log, loop=True
+        )[0]
 
     def _work_on(self, ctx: Context, thread: Thread) -> None:
         self._tally.begin(ctx, thread, self.on_claim)

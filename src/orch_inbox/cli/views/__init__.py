@@ -55,6 +55,8 @@ VIEWS: dict[str, View] = {
     "inbox presence": guard.agents,
     "orch watch": watch.once,
     "orch serve": serve.address,
+    "orch db copy": housekeeping.copied,
+    **dict.fromkeys(("orch mcp", "inbox mcp"), lambda data: ()),
     "orch agents": guard.agents,
     "inbox work": threads.worked,
 }

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from orch_inbox.cli.views import runs, watch
 from orch_inbox.cli.views.style import console, one_line, plain, state
-from orch_inbox.commands.context import Display
+from orch_inbox.commands.person import Display
 from orch_inbox.typing_lite import Data
 
 if TYPE_CHECKING:

@@ -23,6 +23,10 @@ def backup(data: Data) -> Iterable[RenderableType]:
     yield plain(f"Wrote {data['backup']} ({data['bytes']:,} bytes).")
 
 
+def copied(data: Data) -> Iterable[RenderableType]:
+    yield plain(f"Copied and verified {sum(data['rows'].values()):,} rows in {data['to']}")
+
+
 def skills(data: Data) -> Iterable[RenderableType]:
     yield from (plain(f"Installed {skill['name']} in {skill['path']}") for skill in data["skills"])
 

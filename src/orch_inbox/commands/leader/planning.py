@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Mapping
 
-from orch_inbox.commands import paging
+from orch_inbox.commands import folders, paging
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.leader.runs import base_commit_of
 from orch_inbox.core import graphs
@@ -33,6 +33,8 @@ def create_from_file(
 def create(ctx: Context, run_id: str, plan: plans.Plan, folder: str, pipeline: str | None = None) -> Run:
     base_commit = _base_commit(plan, folder)
     ctx.open(create=True)
+    if base_commit and _has_code(plan):
+        folders.share_base(folder, plan.run, run_id, base_commit)
     with ctx.write() as tx:
         if not (run := runs.already_created(tx, run_id, plan.run)):
             run = runs.create(tx, run_id, plan.run, folder, base_commit)
@@ -48,8 +50,6 @@ def _has_code(plan: plans.Plan) -> bool:
 def _base_commit(plan: plans.Plan, folder: str) -> str | None:
     commit = base_commit_of(folder, plan.run.get("base"))
     if not commit and _has_code(plan):
-        from orch_inbox.commands import folders
-
         return folders.head_for_code(folder)
     return commit
 

@@ -11,7 +11,7 @@ from orch_inbox.errors import OrchError
 from orch_inbox.store import location
 from orch_inbox.text import quote
 from orch_inbox.typing_lite import Data
-from orch_inbox.workspace import merging, saving
+from orch_inbox.workspace import merging, remote, saving
 from orch_inbox.workspace.git import Git, Lock
 
 _LATEST_AND_DONE = (
@@ -38,6 +38,7 @@ def _merge(ctx: Context, git: Git, run_id: str) -> Data:
         results = {
             thread.task_id: thread.result_commit or "" for thread in threads.of_run(tx, run_id, _LATEST_AND_DONE)
         }
+        remote_name = runs.spec(tx, run_id).get("remote")
     if not results or not run.base_commit:
         raise OrchError("wrong_state", f"run {run_id} has no done code task to merge", f"orch status --run {run_id}")
     branch = f"orch/{run_id}/result"
@@ -50,6 +51,7 @@ def _merge(ctx: Context, git: Git, run_id: str) -> Data:
     if before and before not in (run.merged_commit or "").split():
         message = f"branch {branch} has commits that this run's merge did not make"
         raise OrchError("wrong_state", message, f"git branch -m {branch} ANOTHER-NAME")
+    remote.obtain(git, remote_name, run_id, list(results.values()))
     try:
         commit, merged = merging.merge(git, run.base_commit, results)
     except merging.Conflict as conflict:

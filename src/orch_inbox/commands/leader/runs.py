@@ -19,9 +19,10 @@ from orch_inbox.typing_lite import Annotated, Data
 
 NewRun = Annotated[str, Option("RUN", "Its name. Default: a generated one.", options.name, env="ORCH_RUN")]
 Goal = Annotated[str, long_text("What the whole run is for. Every worker reads it.")]
-Workspace = Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.path)]
+Workspace = Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.folder)]
 Base = Annotated[str, Option("REF", "The commit that code tasks start from. Default: HEAD now.", options.word)]
 Setup = Annotated[str, Option("COMMAND", "Runs first in each new worktree, say to install dependencies.", options.word)]
+Remote = Annotated[str, Option("NAME", "The git remote that carries code results between machines.", options.word)]
 PlanFile = Annotated[str, Option("FILE", "A plan, in TOML or JSON; `-` is stdin.", options.word)]
 Variables = Annotated[
     Sequence[tuple[str, str]], Option("K=V", "Set a variable of the plan.", options.assignment, many=True)
@@ -37,6 +38,7 @@ def create(
     workspace: Workspace | None = None,
     base: Base | None = None,
     setup: Setup | None = None,
+    remote: Remote | None = None,
     plan: PlanFile | None = None,
     var: Variables = (),
     dry_run: DryRun = False,
@@ -46,11 +48,9 @@ def create(
     $ orch run create --run blog --goal "Publish the launch post"
     $ orch run create --run search --plan plan.toml --var feature=search
     """
-    given = {"goal": goal, "workspace": workspace, "base": base, "setup": setup}
+    given = {"goal": goal, "workspace": workspace, "base": base, "setup": setup, "remote": remote}
     spec: RunSpec = {key: value for key, value in given.items() if value}  # type: ignore[assignment]
     folder = workspace or location.default_workspace(os.getcwd(), ctx.database)
-    if not os.path.isdir(folder):
-        raise invalid(f"--workspace: there is no folder {folder}")
     if plan:
         from orch_inbox.commands.leader import planning
 

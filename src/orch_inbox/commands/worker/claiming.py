@@ -1,5 +1,7 @@
 """Finding work, taking it, and reading what it is."""
 
+from collections.abc import Callable
+
 from orch_inbox import jsontext, options
 from orch_inbox.clock import span
 from orch_inbox.commands import paging
@@ -11,13 +13,14 @@ from orch_inbox.core.lifecycle import flow, holding
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.reports import brief
 from orch_inbox.core.txn import Txn
-from orch_inbox.errors import OrchError
+from orch_inbox.errors import ConnectionLost, OrchError
 from orch_inbox.options import Option, switch
 from orch_inbox.typing_lite import Annotated, Data
 
 # These two do not fall back on the environment, which describes the thread that a worker already has.
 ThreadToClaim = Annotated[str, Option("THREAD", "The thread to take. Default: the next one.", options.name)]
 RunToClaimIn = Annotated[str, Option("RUN", "Only take work from this run.", options.name)]
+Checkout = Annotated[str, Option("DIR", "Your own checkout, in place of the run's workspace.", options.folder)]
 WaitForWork = Annotated[bool, switch("Wait until there is a thread to claim.")]
 Lease = Annotated[
     int, Option("DURATION", "How long you may stay silent before the task is stale. Default: 30m.", options.duration)
@@ -63,11 +66,18 @@ def claim(
     wait: WaitForWork = False,
     timeout: Timeout = WAIT,
     lease: Lease | None = None,
+    workspace: Checkout | None = None,
 ) -> Data:
     """Take a thread, and get its brief: all that you need to do the task.
 
     $ inbox claim --agent writer --wait
     """
+
+    ctx.workspace = workspace
+
+    def choose(tx: Txn) -> tuple[Thread | None, Queue]:
+        queue = queue_for(tx, agent, role, run)
+        return threads.require(tx, thread) if thread else holding.next_to_claim(tx, queue), queue
 
     def look() -> Data | None:
         while True:
@@ -75,14 +85,11 @@ def claim(
                 with ctx.read() as tx:
                     if not holding.next_to_claim(tx, queue_for(tx, agent, role, run)):
                         return _give_up_if_over(tx, run)
-            with ctx.write(agent) as tx:
-                queue = queue_for(tx, agent, role, run)
-                taken = threads.require(tx, thread) if thread else holding.next_to_claim(tx, queue)
-                if not taken:
-                    return None
-                take(ctx, tx, taken, queue, lease)
-                if not taken.folder:
-                    return _claimed(ctx, tx, taken)
+            taken, reply = take_one(
+                ctx, choose, lease, lambda tx, taken: None if taken.folder else _claimed(ctx, tx, taken)
+            )
+            if reply or not taken:
+                return reply
             taken = ready_folder(ctx, taken)
             if taken.live or thread:
                 holding.require_holder(taken, agent)
@@ -98,12 +105,33 @@ def queue_for(tx: Txn, agent: str, roles: Roles, run: str | None) -> Queue:
     return Queue(agent, roles, found.run_id if found else run)
 
 
-def take(ctx: Context, tx: Txn, thread: Thread, queue: Queue, lease: int | None, *, loop: bool = False) -> None:
-    holding.claim(tx, thread, queue, lease, loop=loop)
-    if tx.get(Run, thread.run_id).has_code:
-        from orch_inbox.commands import folders
-
-        folders.assign(ctx, tx, thread)
+def take_one(
+    ctx: Context,
+    choose: Callable[[Txn], tuple[Thread | None, Queue]],
+    lease: int | None,
+    then: Callable[[Txn, Thread], Data | None] = lambda tx, thread: None,
+    *,
+    loop: bool = False,
+) -> tuple[Thread | None, Data | None]:
+    """Claim the thread that `choose` picks, and call `then` in the same transaction."""
+    reachable = set()
+    while True:
+        with ctx.write() as tx:
+            thread, queue = choose(tx)
+            if not thread:
+                return None, None
+            tx.actor, is_new = queue.agent, thread.status == "pending"
+            if has_code := tx.get(Run, thread.run_id).has_code:
+                from orch_inbox.commands import folders
+            if not (is_new and has_code and (ctx.workspace or ctx.db.is_remote)) or thread.thread_id in reachable:
+                holding.claim(tx, thread, queue, lease, loop=loop)
+                if is_new and ctx.workspace:
+                    tx.update(thread, checkout=ctx.workspace)
+                if is_new and has_code:
+                    folders.assign(ctx, tx, thread)
+                return thread, then(tx, thread)
+        folders.require_reachable(ctx, thread)
+        reachable.add(thread.thread_id)
 
 
 def ready_folder(ctx: Context, thread: Thread) -> Thread:
@@ -114,6 +142,8 @@ def ready_folder(ctx: Context, thread: Thread) -> Thread:
 
     try:
         return folders.prepare(ctx, thread)
+    except ConnectionLost:
+        raise
     except (OrchError, OSError) as error:
         with ctx.write(thread.claimed_by) as tx:
             thread = threads.require(tx, thread.thread_id)
@@ -146,7 +176,7 @@ def describe(ctx: Context, tx: Txn, thread: Thread) -> Data:
     return {
         "thread": thread.view(),
         "brief": brief.write(tx, thread, ctx.database, opening, conflicts, may_ask=not opening),
-        "workspace": {"path": thread.folder or run.workspace, "branch": thread.branch},
+        "workspace": {"path": thread.place(run), "branch": thread.branch},
     }
 
 

@@ -1,5 +1,6 @@
 """Ending an attempt: done, once its checks pass and its work is committed, or failed."""
 
+import os
 from collections.abc import Sequence
 
 from orch_inbox import jsontext, options
@@ -10,7 +11,7 @@ from orch_inbox.core.entities import tasks, threads
 from orch_inbox.core.lifecycle import holding
 from orch_inbox.core.records import Task, Thread
 from orch_inbox.core.txn import Txn
-from orch_inbox.errors import OrchError
+from orch_inbox.errors import ConnectionLost, OrchError
 from orch_inbox.options import Option, long_text
 from orch_inbox.typing_lite import Annotated, Data
 
@@ -61,6 +62,10 @@ def fail(ctx: Context, *, agent: Agent, thread: ThreadId, summary: Summary, body
 
 
 def finish(ctx: Context, agent: str, thread_id: str, result: Data, *, by_loop: bool = False) -> Data:
+    return ctx.persist(lambda: _finish(ctx, agent, thread_id, result, by_loop=by_loop))
+
+
+def _finish(ctx: Context, agent: str, thread_id: str, result: Data, *, by_loop: bool) -> Data:
     with ctx.write(agent) as tx:
         thread = threads.require(tx, thread_id)
         if not holding.is_news(tx, thread, agent, result):
@@ -90,7 +95,11 @@ def finish_or_fail(ctx: Context, thread: Thread, result: Data, *, verified: bool
         else:
             finish(ctx, thread.claimed_by or "", thread.thread_id, result, by_loop=True)
     except OrchError as error:
-        if result["outcome"] != "done" or error.code not in ("check_failed", "storage"):
+        if (
+            result["outcome"] != "done"
+            or isinstance(error, ConnectionLost)
+            or error.code not in ("check_failed", "storage")
+        ):
             raise
         reason = "check_failed" if error.code == "check_failed" else "commit_failed"
         summary = f"It reported done, but {error.message}\n{error.details.get('output', '')}".strip()
@@ -102,6 +111,8 @@ def _commit_and_report(ctx: Context, thread: Thread, result: Data) -> Data:
     from orch_inbox.commands.lease import Keeper
 
     agent = thread.claimed_by or ""
+    if result["outcome"] == "done" and thread.branch and not os.path.isdir(thread.folder or ""):
+        raise OrchError("storage", f"its worktree {thread.folder} is gone")
     with Keeper(ctx, thread):
         saved = (folders.save if result["outcome"] == "done" else folders.save_if_possible)(
             ctx, thread, result["summary"]

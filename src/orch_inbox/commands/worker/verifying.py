@@ -35,7 +35,7 @@ def _verify(ctx: Context, thread: Thread, spec: TaskSpec) -> None:
         run = tx.get(Run, thread.run_id)
         if run.pipeline and not phases.may_finish(tx, thread):
             raise _refusal("the person has not answered `confirmed` to a question of this interview")
-    folder = thread.folder or run.workspace
+    folder = thread.place(run)
     if not os.path.isdir(folder):
         raise _refusal(f"the folder {folder} is gone")
     conflicts = jsontext.loads(thread.conflicts) if thread.branch and thread.conflicts else []

@@ -24,7 +24,7 @@ def write(
 ) -> str:
     """`opening` and `preparation` are what the layers above know: a pipeline's block, a merge left open."""
     run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
-    folder = thread.folder or tx.get(Run, thread.run_id).workspace
+    folder = thread.place(tx.get(Run, thread.run_id))
     branch = f" on branch `{thread.branch}`" if thread.branch else ""
     attempt = f", attempt {thread.attempt_no}" if thread.attempt_no > 1 else ""
     sections = {

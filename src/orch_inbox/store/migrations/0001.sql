@@ -99,6 +99,7 @@ CREATE TABLE threads (
   tended_until INTEGER,
   shown_message INTEGER,
   handed_in TEXT,
+  checkout TEXT,
   folder TEXT,
   branch TEXT,
   start_commit TEXT,

@@ -1,0 +1,1 @@
+"""`orch mcp` and `inbox mcp`: the same commands, as tools on stdio."""
