@@ -1,6 +1,7 @@
-"""Every call through the asset"""
+"""Every call, on a new database and on a large one"""
 
-from benchmarks.measure import Place, table
+from benchmarks.history import EVENTS, TASKS, copy_of_large_database
+from benchmarks.measure import PIP, Place, table
 
 
 def play(place, n, run="r"):
@@ -42,13 +43,41 @@ def play(place, n, run="r"):
     place.run(f"inbox show --thread {thread}", "inbox show, for people")
 
 
+def long_texts(place, n):
+    text = b"A line of a long report.\n" * (4 * 1024 * 1024 // 25)
+    place(f"orch task add --run r --task long{n} --to me --dispatch --body-file -", "`task add`", text)
+    thread = place("inbox claim --agent me", "`claim`")["thread"]["thread_id"]
+    place(f"inbox done --agent me --thread {thread} --summary-file -", "`done`", text)
+    place("orch status --run r", "`status`")
+    place(f"inbox show --thread {thread}", "`show`")
+
+
 def run(scratch, rounds):
-    new = Place(scratch / "new")
-    new("orch run create --run r")
+    new, large, pip = Place(scratch / "new"), Place(scratch / "large"), Place(scratch / "pip", PIP)
+    copy_of_large_database(large)
+    for place in (new, pip):
+        place("orch run create --run r")
     for n in range(rounds):
-        play(new, n)
-    hot = max(new.ms(label) for label in ("orch task add", "inbox claim", "inbox done", "orch status"))
+        for place in (new, large, pip):
+            play(place, n)
+    print(f"The large one has {TASKS:,} finished tasks and {EVENTS:,} events, all in the run that is used.\n")
+    rows = [
+        (f"`{label}`", new.ms(label), large.ms(label), f"{large.ms(label) / new.ms(label):.2f}x", pip.ms(label))
+        for label in new.times
+        if label
+    ]
+    table(("call", "new ms", "large ms", "large over new", "pip, new ms"), rows)
+    print()
+    for place in (new, large):
+        place("orch task add --run r --task peak")
+    lines = ("orch wait --run r", "orch status --run r", "orch dispatch --run r", "inbox claim --agent me")
     table(
-        ("call", "ms", "of the slowest hot call"),
-        [(f"`{label}`", new.ms(label), f"{new.ms(label) / hot:.2f}x") for label in new.times if label],
+        ("peak memory", "new MB", "large MB"),
+        [(f"`{line}`", *(place.peak_mb(f"{line} --json") for place in (new, large))) for line in lines],
     )
+    print()
+    texts = Place(scratch / "texts")
+    texts("orch run create --run r")
+    for n in range(max(3, rounds // 4)):
+        long_texts(texts, n)
+    table(("with texts of 4 MiB", "ms"), [(label, texts.ms(label)) for label in texts.times if label])

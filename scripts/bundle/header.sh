@@ -32,7 +32,10 @@ unpack() (
 start() {
   folder=$1/@HASH@
   shift
-  exec "$folder/orch-inbox" "$program" "$asset" "${VIRTUAL_ENV-}" "$@"
+  # PyInstaller's executable would set these and start itself a second time.
+  own_libraries=${LD_LIBRARY_PATH-}
+  export LD_LIBRARY_PATH="$folder/lib" _PYI_ARCHIVE_FILE="$folder/orch-inbox" _PYI_PARENT_PROCESS_LEVEL=-1
+  exec "$folder/orch-inbox" "$program" "$asset" "$own_libraries" "$@"
 }
 
 cache=${ORCH_CACHE:-${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/orch-inbox}

@@ -1,12 +1,11 @@
 """What an option is, and the parsers for the kinds of value that options take."""
 
 import os
-from collections.abc import Callable
 
 from orch_inbox import text
 from orch_inbox.clock import DAY, FOREVER, HOUR, MINUTE, SECOND
 from orch_inbox.errors import did_you_mean, invalid
-from orch_inbox.typing_lite import Any
+from orch_inbox.typing_lite import Any, Callable
 
 Parser = Callable[[str], Any]
 

@@ -1,10 +1,8 @@
 """An option in its place: a parameter of a command, or a key of a plan."""
 
-from collections.abc import Sequence
-
 from orch_inbox.errors import invalid
 from orch_inbox.options import Option
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Data, Sequence
 
 
 class Parameter:

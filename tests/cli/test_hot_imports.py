@@ -4,23 +4,12 @@ import sys
 
 from support.shell import ROOT
 
-ALLOWED = {
-    "apsw",
-    "collections",
-    "orch_inbox",
-    "itertools",
-    "keyword",
-    "operator",
-    "reprlib",
-    "os",
-    "stat",
-    "posixpath",
-    "genericpath",
-}
+ALLOWED = {"orch_inbox"}
 SCRIPT = """
-import os, sys
+import os, sys, apsw
 sys.path[:0] = {paths!r}
 print("START", file=sys.stderr)
+del sys.modules["collections.abc"]  # the asset loads apsw without it
 from orch_inbox.cli.main import start
 import pytest
 
@@ -39,7 +28,7 @@ def test_hot_calls_import_nothing_heavy(shell):
             row.rpartition("|")[2].strip().partition(".")[0]
             for row in finished.stderr.partition("START\n")[2].splitlines()
         }
-        assert "apsw" in names
+        assert "orch_inbox" in names
         return {name for name in names if not name.startswith("_")} - ALLOWED
 
     assert imports("orch task add --run r --task a --dispatch") == imports("inbox claim --agent w") == set()

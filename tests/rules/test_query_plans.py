@@ -60,7 +60,7 @@ def test_everyday_commands_search_indexes(team, monkeypatch):
     plans = {
         sql: [step[3] for step in connection.execute(f"EXPLAIN QUERY PLAN {sql}", params)]
         for sql, params in statements.items()
-        if not sql.startswith(("PRAGMA", "BEGIN", "COMMIT", "ROLLBACK"))
+        if not sql.startswith(("PRAGMA", "BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE"))
     }
     assert len(plans) > 60
     scans = {

@@ -28,7 +28,7 @@ class Postgres:
         self.control(
             "init",
             "-o",
-            f"--no-sync --username orch --encoding UTF8 --no-locale --pwfile {self.folder}/password --auth {self._auth}",
+            f"--no-sync -U orch -E UTF8 --no-locale --pwfile {self.folder}/password --auth {self._auth}",
         )
         self.control("start")
         return self

@@ -3,7 +3,6 @@
 import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, which a hot call cannot afford
 import os
 import sys
-from collections.abc import Callable
 
 from orch_inbox import jsontext
 from orch_inbox.cli import reader
@@ -11,7 +10,7 @@ from orch_inbox.commands import envelope
 from orch_inbox.commands.catalog import COMMANDS
 from orch_inbox.commands.context import Context
 from orch_inbox.errors import OrchError
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Callable, Data
 
 
 def orch() -> None:

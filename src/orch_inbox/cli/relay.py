@@ -3,12 +3,11 @@
 import os
 import select
 import sys
-from collections.abc import Callable, Iterator
 
 from orch_inbox import jsontext
 from orch_inbox.core import forms
 from orch_inbox.errors import OrchError, invalid
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Callable, Data, Iterator
 
 _LOOK_EVERY = 0.05
 

@@ -1,7 +1,5 @@
 """What the leader's and the worker's `ask` share: the options of a question, and waiting for its answer."""
 
-from collections.abc import Callable, Sequence
-
 from orch_inbox import options, text
 from orch_inbox.commands.context import Context
 from orch_inbox.core import forms
@@ -10,7 +8,7 @@ from orch_inbox.core.lifecycle import asking
 from orch_inbox.core.records import HUMAN, Question
 from orch_inbox.errors import OrchError, did_you_mean, invalid
 from orch_inbox.options import Option, long_text, switch
-from orch_inbox.typing_lite import Annotated, Any, Data, TypedDict
+from orch_inbox.typing_lite import Annotated, Any, Callable, Data, Sequence, TypedDict
 
 _MAX_LABEL = 500
 

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
 
 from orch_inbox.clock import SECOND, Clock
 from orch_inbox.commands.person import Display, Prompter
@@ -14,7 +13,7 @@ from orch_inbox.store import location
 from orch_inbox.store.base import Store
 from orch_inbox.store.database import Database
 from orch_inbox.text import quote
-from orch_inbox.typing_lite import Any, Data, TypeVar
+from orch_inbox.typing_lite import Any, Callable, Data, Mapping, TypeVar
 
 T = TypeVar("T")
 _LOOK_AGAIN = 5.0  # seconds: a writer may have been killed between its commit and its wake-up call

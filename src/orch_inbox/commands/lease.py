@@ -1,7 +1,6 @@
 """Keeping a thread's lease while something slow runs for it."""
 
 from _thread import allocate_lock, start_new_thread
-from collections.abc import Callable
 
 from orch_inbox.clock import SECOND
 from orch_inbox.commands.context import Context
@@ -10,6 +9,7 @@ from orch_inbox.core.lifecycle import holding
 from orch_inbox.core.records import Thread
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Callable
 from orch_inbox.workspace.git import REDIRECTS
 
 _NOTICE_WITHIN = 0.5  # seconds from a thread's end until its check is stopped

@@ -1,10 +1,8 @@
 """Lists that fit an agent's context."""
 
-from collections.abc import Sequence
-
 from orch_inbox import jsontext
 from orch_inbox.text import PREVIEW, clip
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Data, Sequence
 
 ROWS = 50
 _BUDGET = 29_000  # Claude Code cuts a command's output at 30,000 characters

@@ -1,8 +1,6 @@
 """What a command can ask of, and tell, a person at the terminal."""
 
-from collections.abc import Callable
-
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Callable, Data
 
 Prompter = Callable[[Data, Callable[[], bool]], list[str] | None]
 """Shows a question at a terminal. Returns the answer, or None once the callback says that it is too late."""

@@ -1,11 +1,9 @@
 """The options that more than one command takes."""
 
-from collections.abc import Sequence
-
 from orch_inbox import options
 from orch_inbox.clock import SECOND
 from orch_inbox.options import Option, long_text, switch
-from orch_inbox.typing_lite import Annotated
+from orch_inbox.typing_lite import Annotated, Sequence
 
 WAIT = 90 * SECOND
 """Below the two minutes after which agent clients give up on a shell command."""

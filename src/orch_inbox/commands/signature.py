@@ -1,12 +1,10 @@
 """A command as every route sees it: its options, and the one binder from raw strings to arguments."""
 
-from collections.abc import Callable, Mapping
-
 from orch_inbox import text
 from orch_inbox.commands.catalog import COMMANDS
 from orch_inbox.errors import OrchError, did_you_mean, invalid
 from orch_inbox.parameters import parameters_of
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Callable, Data, Mapping
 
 Raw = dict[str, list[str]]
 """For each flag that was given, without its dashes, its values. A switch has the value `true`."""

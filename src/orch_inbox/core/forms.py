@@ -1,11 +1,9 @@
 """What a question asks, and which answers fit it."""
 
-from collections.abc import Sequence
-
 from orch_inbox.core.records import HUMAN
 from orch_inbox.errors import invalid
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Sequence
 
 APPROVE, DENY, STOP = "approve", "deny", "stop"
 MAX_OPTIONS = 50

@@ -1,8 +1,7 @@
 """Order among tasks. A graph maps each task to those that it comes after."""
 
-from collections.abc import Mapping, Sequence
-
 from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Mapping, Sequence
 
 Graph = Mapping[str, Sequence[str]]
 

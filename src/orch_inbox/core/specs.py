@@ -1,10 +1,8 @@
 """What a leader says about a task. One declaration serves `task add`, `task edit` and plan files."""
 
-from collections.abc import Sequence
-
 from orch_inbox import options
 from orch_inbox.options import Option, long_text, switch
-from orch_inbox.typing_lite import Annotated, TypedDict
+from orch_inbox.typing_lite import Annotated, Sequence, TypedDict
 
 MODES = ("analysis", "shared", "code")
 TIERS = ("heavy", "default", "fast")

@@ -1,13 +1,12 @@
 """Opens and closes a `Txn`: what fell due is applied before it, and runs and events are settled after."""
 
-from collections.abc import Callable
-
 from orch_inbox.clock import FOREVER
 from orch_inbox.core.entities import events, runs
 from orch_inbox.core.records import Run
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
 from orch_inbox.store.base import Store
+from orch_inbox.typing_lite import Callable
 
 _NEXT_DUE = """
     SELECT (SELECT MIN(due_at) FROM threads WHERE due_at IS NOT NULL) AS thread,

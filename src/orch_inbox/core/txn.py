@@ -1,12 +1,11 @@
 """One transaction: typed rows in and out, checked changes of status, and the events that it leaves."""
 
 import os
-from collections.abc import Iterator, Sequence
 
 from orch_inbox.core.records import Record
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.store.base import Store
-from orch_inbox.typing_lite import Any, Data, TypeVar
+from orch_inbox.typing_lite import Any, Data, Iterator, Sequence, TypeVar
 
 R = TypeVar("R", bound=Record)
 _CHUNK = 500

@@ -5,12 +5,11 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
 
 from orch_inbox import text
 from orch_inbox.errors import OrchError
 from orch_inbox.guard import hooks, parser, policy
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Iterator, Mapping
 
 
 def warnings(root: str) -> Iterator[str]:

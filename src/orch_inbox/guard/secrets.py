@@ -1,8 +1,9 @@
 """Finds what looks like a credential, so that it is never stored."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
+
+from orch_inbox.typing_lite import Iterator
 
 MASK = "[redacted]"
 LOOKED_AT = 50_000  # characters: more than is ever shown

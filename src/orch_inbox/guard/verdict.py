@@ -1,13 +1,11 @@
 """Which of a line's units need a person's approval, and why."""
 
-from collections.abc import Iterator
-
 from orch_inbox.guard import tampering
 from orch_inbox.guard.parser import Unreadable
 from orch_inbox.guard.policy import Policy, Rule
 from orch_inbox.guard.units import Line, Unit
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Iterator
 
 MAX_MATCHES = 20
 MAX_ARGUMENTS = 20_000  # characters: a pattern may take quadratic time over them

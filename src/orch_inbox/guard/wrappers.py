@@ -1,9 +1,8 @@
 """The programs that run other commands, and where on their line those commands are."""
 
-from collections.abc import Iterator
-
 from orch_inbox.guard import words
 from orch_inbox.guard.words import Word
+from orch_inbox.typing_lite import Iterator
 
 
 class Wrapper:

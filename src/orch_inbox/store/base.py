@@ -2,10 +2,9 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 from orch_inbox.errors import OrchError
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Data, Sequence
 
 SCHEMA_VERSION = 1
 

@@ -1,11 +1,10 @@
 """Copying one database into another, whatever their engines."""
 
 import hashlib
-from collections.abc import Iterator
 
 from orch_inbox.errors import OrchError
 from orch_inbox.store.base import Store
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Iterator
 
 _BATCH = 200
 

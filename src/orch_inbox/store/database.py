@@ -1,13 +1,13 @@
 """Which database a call means, and where its working files go."""
 
 import os
-from collections.abc import Callable, Mapping
 
 from orch_inbox import options
 from orch_inbox.clock import Clock
 from orch_inbox.errors import invalid, require_extra
 from orch_inbox.store import address, location
 from orch_inbox.store.base import Store
+from orch_inbox.typing_lite import Callable, Mapping
 
 
 class Database:

@@ -1,7 +1,8 @@
 """Where the database is, and the folder of working files that goes with it."""
 
 import os
-from collections.abc import Iterator
+
+from orch_inbox.typing_lite import Iterator
 
 FOLDER = ".orch"
 FILE = "coord.db"

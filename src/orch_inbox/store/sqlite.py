@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Sequence
 
 import apsw
 
@@ -11,7 +10,7 @@ from orch_inbox.errors import OrchError
 from orch_inbox.store import location
 from orch_inbox.store.base import SCHEMA_VERSION, Store, migrations_after, missing, refuse_newer
 from orch_inbox.store.bell import Bell
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Data, Sequence
 
 APPLICATION_ID = 0x4F524348  # "ORCH"
 _CHECKPOINT_TRIES = 50
@@ -129,14 +128,18 @@ class SqliteStore(Store):
             self._migrate()
 
     def _version(self) -> int:
-        [file] = self.query(
-            "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema) AS has_tables "
-            "FROM pragma_application_id, pragma_user_version"
-        )
-        if file["application_id"] != APPLICATION_ID and any(file.values()):
-            raise self._foreign()
-        refuse_newer(self._path, file["user_version"])
-        return int(file["user_version"])
+        self.query("SAVEPOINT looking")  # one snapshot, since a first `init` may be under way
+        try:
+            [owner], [version] = (
+                self.query(f"PRAGMA {name}")[0].values() for name in ("application_id", "user_version")
+            )
+            if owner != APPLICATION_ID and (owner or version or self.query("SELECT 1 FROM sqlite_schema LIMIT 1")):
+                raise self._foreign()
+        finally:
+            if self._db.in_transaction:
+                self.query("RELEASE looking")
+        refuse_newer(self._path, version)
+        return int(version)
 
     def _migrate(self) -> None:
         self.query("PRAGMA journal_mode = WAL")

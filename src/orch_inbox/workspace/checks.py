@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping
 
+from orch_inbox.typing_lite import Callable, Mapping
 from orch_inbox.workspace import process
 
 

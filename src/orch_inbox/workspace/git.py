@@ -2,9 +2,9 @@
 
 import fcntl
 import os
-from collections.abc import Sequence
 
 from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Sequence
 from orch_inbox.workspace import process
 
 _SETTINGS = (

@@ -3,9 +3,9 @@
 import os
 import select
 import time
-from collections.abc import Callable, Mapping, Sequence
 
 from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Callable, Mapping, Sequence
 
 _SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 9, 13, 15, 25  # `signal` imports `enum`
 _PYTHON_IGNORES = (_SIGPIPE, _SIGXFSZ)

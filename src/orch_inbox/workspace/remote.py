@@ -1,8 +1,7 @@
 """How commits get from one machine to another: through a git remote that both can reach."""
 
-from collections.abc import Sequence
-
 from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Sequence
 from orch_inbox.workspace.git import Git
 
 

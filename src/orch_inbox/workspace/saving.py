@@ -2,9 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from orch_inbox.typing_lite import Sequence
 from orch_inbox.workspace.git import Git, printable
 
 CREDENTIALS = (

@@ -1,8 +1,8 @@
 """One attempt's git worktree. Every step can be cut short and run again."""
 
 import os
-from collections.abc import Sequence
 
+from orch_inbox.typing_lite import Sequence
 from orch_inbox.workspace.git import Git, Lock, printable
 
 

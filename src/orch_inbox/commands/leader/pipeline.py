@@ -3,7 +3,6 @@
 import hashlib
 import os
 import time
-from collections.abc import Mapping
 
 from orch_inbox import jsontext, pipeline, text
 from orch_inbox.commands.context import Context
@@ -18,7 +17,7 @@ from orch_inbox.pipeline import folder as folders
 from orch_inbox.pipeline import follower, phases
 from orch_inbox.pipeline.sources import Source
 from orch_inbox.plans import plan as plans
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Mapping
 
 
 def create_or_resume(

@@ -1,7 +1,6 @@
 """Runs from plan files."""
 
 import gc
-from collections.abc import Mapping
 
 from orch_inbox.commands import folders, paging
 from orch_inbox.commands.context import Context
@@ -12,7 +11,7 @@ from orch_inbox.core.lifecycle import planning
 from orch_inbox.core.records import Run
 from orch_inbox.core.specs import RunSpec
 from orch_inbox.plans import plan as plans
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Mapping
 
 
 def create_from_file(

@@ -1,7 +1,5 @@
 """Asking a person, and answering, forwarding, expiring and reopening questions."""
 
-from collections.abc import Callable, Sequence
-
 from orch_inbox import options
 from orch_inbox.commands import paging
 from orch_inbox.commands.asking import Choices, Prompt, WaitForAnswer, form_of, person, shown_to_asker, until_settled
@@ -14,7 +12,7 @@ from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError, invalid, require_confirmation
 from orch_inbox.options import Option, switch
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Annotated, Data, Unpack
+from orch_inbox.typing_lite import Annotated, Callable, Data, Sequence, Unpack
 
 QuestionId = Annotated[str, Option("QUESTION", "The question's id, or the start of it.", options.name, positional=True)]
 Answer = Annotated[Sequence[str], Option("TEXT", "The text, or an option's id or label.", many=True, file_twin=True)]

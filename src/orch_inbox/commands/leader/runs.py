@@ -1,7 +1,6 @@
 """Creating, listing and deleting runs."""
 
 import os
-from collections.abc import Sequence
 
 from orch_inbox import options
 from orch_inbox.clock import iso
@@ -15,7 +14,7 @@ from orch_inbox.core.txn import new_id
 from orch_inbox.errors import OrchError, invalid, require_confirmation
 from orch_inbox.options import Option, long_text, switch
 from orch_inbox.store import location
-from orch_inbox.typing_lite import Annotated, Data
+from orch_inbox.typing_lite import Annotated, Data, Sequence
 
 NewRun = Annotated[str, Option("RUN", "Its name. Default: a generated one.", options.name, env="ORCH_RUN")]
 Goal = Annotated[str, long_text("What the whole run is for. Every worker reads it.")]

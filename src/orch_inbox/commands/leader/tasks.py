@@ -1,7 +1,5 @@
 """Adding, changing and showing tasks."""
 
-from collections.abc import Sequence
-
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.shared_options import Confirm, RunId, TaskId
 from orch_inbox.core import specs
@@ -9,7 +7,7 @@ from orch_inbox.core.entities import messages, questions, runs, tasks, threads
 from orch_inbox.core.lifecycle import planning
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.options import Option
-from orch_inbox.typing_lite import Annotated, Data, Unpack
+from orch_inbox.typing_lite import Annotated, Data, Sequence, Unpack
 
 Clear = Annotated[
     Sequence[str], Option("KEY", "Unset this, as in --clear after.", choices=tuple(TaskSpec.__annotations__), many=True)

@@ -1,7 +1,5 @@
 """The leader's wait, which misses nothing, repeats nothing, and does not sleep on what cannot come."""
 
-from collections.abc import Sequence
-
 from orch_inbox import options
 from orch_inbox.clock import span
 from orch_inbox.commands import paging, recovery
@@ -16,7 +14,7 @@ from orch_inbox.core.reports.reader import Reader
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
 from orch_inbox.options import Option
-from orch_inbox.typing_lite import Annotated, Data
+from orch_inbox.typing_lite import Annotated, Data, Sequence
 
 
 def _event_types(value: str) -> list[str]:

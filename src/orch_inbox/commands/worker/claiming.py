@@ -1,7 +1,5 @@
 """Finding work, taking it, and reading what it is."""
 
-from collections.abc import Callable
-
 from orch_inbox import jsontext, options
 from orch_inbox.clock import span
 from orch_inbox.commands import paging
@@ -15,7 +13,7 @@ from orch_inbox.core.reports import brief
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import ConnectionLost, OrchError
 from orch_inbox.options import Option, switch
-from orch_inbox.typing_lite import Annotated, Data
+from orch_inbox.typing_lite import Annotated, Callable, Data
 
 # These two do not fall back on the environment, which describes the thread that a worker already has.
 ThreadToClaim = Annotated[str, Option("THREAD", "The thread to take. Default: the next one.", options.name)]

@@ -1,7 +1,6 @@
 """Ending an attempt: done, once its checks pass and its work is committed, or failed."""
 
 import os
-from collections.abc import Sequence
 
 from orch_inbox import jsontext, options
 from orch_inbox.commands import recovery
@@ -13,7 +12,7 @@ from orch_inbox.core.records import Task, Thread
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import ConnectionLost, OrchError
 from orch_inbox.options import Option, long_text
-from orch_inbox.typing_lite import Annotated, Data
+from orch_inbox.typing_lite import Annotated, Data, Sequence
 
 Summary = Annotated[str, Option("TEXT", "What came of it, in a sentence or two.", options.filled, file_twin=True)]
 Detail = Annotated[str, long_text("The full result. Tasks that depend on this one read it.")]

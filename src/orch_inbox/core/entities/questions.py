@@ -1,14 +1,12 @@
 """Questions: to the leader or to a person, from a worker, the leader, a gate or the guard."""
 
-from collections.abc import Sequence
-
 from orch_inbox import jsontext
 from orch_inbox.clock import DAY
 from orch_inbox.core.records import HUMAN, LEADER, Question, Task
 from orch_inbox.core.txn import Txn, new_id
 from orch_inbox.errors import OrchError
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Data, Sequence
 
 PERSON_HAS = DAY
 UNSETTLED = "(status = 'open' OR status = 'expired')"

@@ -1,14 +1,12 @@
 """Tasks, their specs and the dependencies between them."""
 
-from collections.abc import Sequence
-
 from orch_inbox import jsontext
 from orch_inbox.core.records import ANYONE, Question, Task
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
 from orch_inbox.text import clip, first_line
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Data, Sequence
 
 
 def find(tx: Txn, run_id: str, task_id: str) -> Task | None:

@@ -1,11 +1,9 @@
 """Threads: one row for each attempt at a task, and the queue that the pending ones form."""
 
-from collections.abc import Sequence
-
 from orch_inbox.core.records import ANYONE, Task, Thread
 from orch_inbox.core.txn import Txn, new_id
 from orch_inbox.errors import OrchError
-from orch_inbox.typing_lite import Any
+from orch_inbox.typing_lite import Any, Sequence
 
 RECOVERY_RUNNER = "(recovery)"
 """Holds the attempts that are a `recovery_command`. It is not a valid name, so no agent can claim one."""

@@ -1,7 +1,5 @@
 """A question's life, and what each step does to the task that waits on it."""
 
-from collections.abc import Sequence
-
 from orch_inbox import jsontext
 from orch_inbox.core import forms
 from orch_inbox.core.entities import audit, messages, questions, tasks, threads
@@ -10,7 +8,7 @@ from orch_inbox.core.records import HOLDER, HUMAN, Question, Task, Thread
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Sequence
 
 
 def ask(tx: Txn, form: Data, asker: str, run_id: str | None) -> Question:

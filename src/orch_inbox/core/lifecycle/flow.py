@@ -1,12 +1,11 @@
 """How a task moves on by itself: to ready, to an attempt, and on from a success or a failure."""
 
-from collections.abc import Sequence
-
 from orch_inbox import jsontext
 from orch_inbox.core.entities import messages, questions, tasks, threads
 from orch_inbox.core.records import HOLDER, LEADER, Task, Thread
 from orch_inbox.core.txn import Txn
 from orch_inbox.text import clip
+from orch_inbox.typing_lite import Sequence
 
 MAX_DEATHS = 3
 

@@ -1,7 +1,5 @@
 """What a worker does to a thread: claim it, keep it, and report how it ended."""
 
-from collections.abc import Sequence
-
 from orch_inbox.clock import MINUTE
 from orch_inbox.core.entities import messages, tasks, threads
 from orch_inbox.core.entities.threads import Queue
@@ -10,7 +8,7 @@ from orch_inbox.core.records import LEADER, Task, Thread
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Sequence
 
 LEASE = 30 * MINUTE
 

@@ -1,7 +1,5 @@
 """Adding tasks to a run, and changing them."""
 
-from collections.abc import Sequence
-
 from orch_inbox.core import graphs, specs, states
 from orch_inbox.core.entities import audit, questions, tasks, threads
 from orch_inbox.core.lifecycle import flow
@@ -9,6 +7,7 @@ from orch_inbox.core.records import Run, Task
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError, invalid, require_confirmation
+from orch_inbox.typing_lite import Sequence
 
 
 def add(tx: Txn, run: Run, task_id: str, spec: TaskSpec) -> Task:

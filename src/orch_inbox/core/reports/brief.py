@@ -1,7 +1,5 @@
 """The brief: one Markdown text with all that a worker with no other context needs."""
 
-from collections.abc import Iterator
-
 from orch_inbox import jsontext
 from orch_inbox.clock import span
 from orch_inbox.core.entities import messages, questions, runs, tasks, threads
@@ -9,6 +7,7 @@ from orch_inbox.core.records import Question, Run, Task, Thread
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.core.txn import Txn
 from orch_inbox.text import quote
+from orch_inbox.typing_lite import Iterator
 
 MAX_DEPENDENCIES = 50
 _HOW_TO_ASK = "\n- `inbox ask --prompt QUESTION --wait` if you cannot go on without an answer."

@@ -4,11 +4,9 @@ A reader has a mark for each topic, and one for each topic of a task that it has
 only the marks of its own filter, so it never uses up other events.
 """
 
-from collections.abc import Sequence
-
 from orch_inbox.core.entities import events
 from orch_inbox.core.txn import Txn
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Data, Sequence
 
 DEFAULT_TOPICS = (
     *(f"task_{verb}" for verb in ("ready", "blocked", "stale", "parked", "done", "failed")),
