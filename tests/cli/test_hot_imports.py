@@ -2,18 +2,19 @@
 
 import sys
 
+import pytest
 from support.shell import ROOT
+
+pytestmark = pytest.mark.engine("sqlite")
 
 ALLOWED = {"orch_inbox"}
 SCRIPT = """
-import os, sys, apsw
+import os, sys
 sys.path[:0] = {paths!r}
+import apsw
+del sys.modules["collections"], sys.modules["collections.abc"]  # the asset loads apsw without them
 print("START", file=sys.stderr)
-del sys.modules["collections.abc"]  # the asset loads apsw without it
 from orch_inbox.cli.main import start
-import pytest
-
-pytestmark = pytest.mark.engine("sqlite")
 start(sys.argv.pop(1))
 """
 

@@ -4,10 +4,11 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Settings:
     agent_command: str | None
     timeout: float
     keep: bool
+    new_database: Callable[[], str] | None  # on a server; without one, a case has a SQLite file
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,6 @@ class Result:
     problems: list[str]
     ids: dict[str, list[str]]
     kept: Path | None
-
-
-def database_for(folder: Path) -> str:
-    """The only place that knows where a case's database is. Pages get it as ORCH_DB."""
-    return str(folder / "coord.db")
 
 
 def play(path: Path, settings: Settings) -> Result:
@@ -56,7 +53,9 @@ def play(path: Path, settings: Settings) -> Result:
         problems = [str(failure)]
     ids = _observed_ids(folder)
     kept = folder if problems or settings.keep else None
-    if not kept:
+    if kept:
+        stage.keep_database()
+    else:
         shutil.rmtree(folder)
     return Result(path.stem, time.monotonic() - started, problems, ids, kept)
 
@@ -65,7 +64,8 @@ class Stage:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._folder = folder
         self._settings = settings
-        self._database = database_for(folder)
+        self._file = folder / "coord.db"
+        self._database = settings.new_database() if settings.new_database else str(self._file)
         self._shared_replies = folder / "replies"
         for part in ("project", "logs", "scripts", "replies"):
             (folder / part).mkdir()
@@ -89,6 +89,13 @@ class Stage:
             return list(replies.failures(case.assertions, self._shared_replies))
         except SyntaxError as error:
             return [f"the assertions do not parse: {error}"]
+
+    def keep_database(self) -> None:
+        """The server ends with the run, so what it holds is copied to where a SQLite case has it."""
+        if self._settings.new_database:
+            command = [self._settings.skills["orch"] / "assets" / "orch", "backup", self._file, "--db", self._database]
+            with (self._folder / "logs" / "backup.log").open("wb") as log:
+                subprocess.run(command, cwd=self._folder, env=self._plain_env, stdout=log, stderr=log, check=False)
 
     def _start_role(self, processes: Processes, role: page.Role) -> None:
         if not role.skill:

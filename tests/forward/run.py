@@ -6,7 +6,10 @@ import signal
 import subprocess
 import sys
 import textwrap
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from page import SKILLS
@@ -25,6 +28,7 @@ def main(skill: str, arguments: list[str]) -> int:
     parser.add_argument("--mode", choices=(REPLAY, AGENTS), help=f"default: {REPLAY}, unless --agent-command is given")
     parser.add_argument("--agent-command", metavar="CMD", help="a shell command that is one agent, its prompt on stdin")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each case; default: 120, with agents 900")
+    parser.add_argument("--postgres", action="store_true", help="play on a PostgreSQL server started for this run")
     parser.add_argument("--keep", action="store_true", help="keep the folders of passed cases too")
     options = parser.parse_intermixed_args(arguments)
     mode = AGENTS if options.agent_command else REPLAY
@@ -34,19 +38,34 @@ def main(skill: str, arguments: list[str]) -> int:
     if unknown := [name for name in names if name not in pages]:
         parser.error("\n  ".join([f"there is no case {unknown[0]}; there are:", *pages]))
     timeout = options.timeout or (900 if mode == AGENTS else 120)
-    settings = Settings({name: _skill_folder(name) for name in SKILLS}, options.agent_command, timeout, options.keep)
+    skills = {name: _skill_folder(name) for name in SKILLS}
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: interrupted.set())
-    print(f"Forward tests of the {skill} skill, {mode}", flush=True)
+    print(f"Forward tests of the {skill} skill, {mode}{', on PostgreSQL' if options.postgres else ''}", flush=True)
     passed = failed = 0
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with _server(options.postgres) as new_database, ThreadPoolExecutor(AT_ONCE) as pool:
+        settings = Settings(skills, options.agent_command, timeout, options.keep, new_database)
         for result in pool.map(lambda name: None if interrupted.is_set() else play(pages[name], settings), names):
             if result:
                 print(_report(result), flush=True)
                 passed, failed = passed + (not result.problems), failed + bool(result.problems)
     print(f"{passed} passed, {failed} failed")
     return 0 if names and passed == len(names) else 1
+
+
+@contextmanager
+def _server(wanted: bool) -> Iterator[Callable[[], str] | None]:
+    if not wanted:
+        yield None
+        return
+    if not find_spec("psycopg"):
+        sys.exit("--postgres needs the project's .venv. Run scripts/build first.")
+    sys.path.append(str(RUNNER.parent))
+    from support.postgres import Postgres
+
+    with Postgres("-c fsync=off") as server:
+        yield server.new_database
 
 
 def _skill_folder(skill: str) -> Path:
