@@ -45,3 +45,4 @@ RELEASING = ("done", "skipped")
 FINISHED = (*RELEASING, "cancelled")
 MOVING = ("ready", "dispatched", "running", "blocked", "parked", "stale")
 """A run is active while it has a task in one of these."""
+BY_PROGRESS = (*FINISHED, "failed", "stale", "parked", "blocked", "running", "dispatched", "ready", "waiting")

@@ -9,7 +9,7 @@ import apsw
 from orch_inbox import jsontext
 from orch_inbox.errors import OrchError
 from orch_inbox.text import MIB
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Callable, Data
 from orch_inbox.workspace import process
 
 MAX_TEXT = 2 * MIB
@@ -35,7 +35,9 @@ def find_shfmt() -> str:
 class Parser:
     """The limits are for a whole line, with all the scripts inside it."""
 
-    def __init__(self) -> None:
+    def __init__(self, meanwhile: Callable[[], None]) -> None:
+        """`meanwhile` is called while shfmt starts up."""
+        self._meanwhile = meanwhile
         self._shfmt = find_shfmt()
         self._began = time.monotonic()
         self._room = MAX_TREE
@@ -46,7 +48,12 @@ class Parser:
         deadline = time.monotonic() + _SECONDS_IF_LONG if len(source) > _LONG_TEXT else self._began + _SECONDS
         try:
             status, tree, _ = process.capture(
-                [self._shfmt, "-ln", "bash", "--to-json"], {}, input=source, deadline=deadline, room=self._room
+                [self._shfmt, "-ln", "bash", "--to-json"],
+                {},
+                input=source,
+                deadline=deadline,
+                room=self._room,
+                meanwhile=self._meanwhile,
             )
             if status:
                 raise Unreadable("It does not parse as a shell command.")

@@ -1,7 +1,6 @@
 """The policy file. Anything in it that is not understood makes it broken, since a typo must not open the guard."""
 
 import os
-import re
 
 import apsw
 
@@ -32,11 +31,17 @@ class Rule:
         self.enabled = fields["enabled"]
         self.risk_class = fields["riskClass"]
         self.reason = fields["reason"]
+        self._where = where
+        self._patterns = fields["commandRegex"], fields["argsRegex"]
+
+    def compile(self) -> None:
+        import re
+
         try:
-            self.command = re.compile(fields["commandRegex"])
-            self.arguments = re.compile(fields["argsRegex"]) if fields["argsRegex"] else None
-        except re.error as error:
-            raise invalid(f"{where} has a pattern that is not a regular expression: {error}") from None
+            self.command, self.arguments = (re.compile(pattern).search for pattern in self._patterns)
+        except (re.error, RecursionError, OverflowError) as error:
+            raise invalid(f"{self._where} has a pattern that is not a regular expression: {error}") from None
+        self.reads_arguments = bool(self._patterns[1])
 
 
 class Policy:
@@ -68,22 +73,38 @@ class Policy:
             for kind in ("deny", "allow")
         )
 
+    def compile(self) -> None:
+        """Apart from loading, because it takes as long as the shell parser does, and can be done meanwhile."""
+        try:
+            for rule in (*self.deny, *self.allow):
+                rule.compile()
+        except OrchError as error:
+            raise _broken(self.path, error) from None
+
 
 def default_path() -> str:
     return os.path.join(location.project_root(os.getcwd()), location.FOLDER, "guard.json")
 
 
 def load(path: str | None) -> Policy | None:
+    if policy := read(path):
+        policy.compile()
+    return policy
+
+
+def read(path: str | None) -> Policy | None:
     """None when the guard is off. A policy that was named must exist."""
     if path is None:
-        return load(default_path()) if os.path.lexists(default_path()) else None
+        return read(default_path()) if os.path.lexists(default_path()) else None
     try:
         policy = Policy(path, _parse(text.read_file(path)))
     except OrchError as error:
-        raise invalid(
-            f"the guard's policy {path} cannot be used: {error.message}", "A person must put that file right."
-        ) from None
+        raise _broken(path, error) from None
     return policy if policy.enabled else None
+
+
+def _broken(path: str, error: OrchError) -> OrchError:
+    return invalid(f"the guard's policy {path} cannot be used: {error.message}", "A person must put that file right.")
 
 
 def _parse(content: str) -> Any:

@@ -3,7 +3,7 @@
 from orch_inbox.guard import words, wrappers
 from orch_inbox.guard.parser import Parser, Unreadable
 from orch_inbox.guard.words import Word
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Callable, Data
 
 MAX_SCRIPTS = 40
 MAX_WRAPPERS = 40
@@ -29,11 +29,11 @@ class Unit:
 class Line:
     """Raises `Unreadable` if any of it does not parse or is past a limit."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, meanwhile: Callable[[], None] = lambda: None) -> None:
         self.units: list[Unit] = []
         self.unseen: list[Unit] = []  # shells that are given text which cannot be known
         self.written: list[str] = []  # the targets of redirections
-        self._parser = Parser()
+        self._parser = Parser(meanwhile)
         self._scripts: list[tuple[Word, Stdin, Unit | None]] = [(Word(text), None, None)]
         for count, (script, stdin, shell) in enumerate(self._scripts):
             if count > MAX_SCRIPTS:

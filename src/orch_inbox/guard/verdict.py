@@ -24,7 +24,7 @@ def matches(policy: Policy, command: str) -> list[Data]:
 
 def _objections(policy: Policy, command: str) -> Iterator[tuple[str, str, str, Unit | str]]:
     try:
-        line = Line(command)
+        line = Line(command, meanwhile=policy.compile)
     except Unreadable as why:
         yield "unreadable", "unknown", str(why), "(the whole line)"
         return
@@ -52,12 +52,12 @@ def _objections(policy: Policy, command: str) -> Iterator[tuple[str, str, str, U
 
 
 def _fits(rule: Rule, unit: Unit, *, if_unknown: bool) -> bool:
-    if not (if_unknown if unit.program is None else rule.command.search(unit.program)):
+    if not (if_unknown if unit.program is None else rule.command(unit.program)):
         return False
-    if not rule.arguments:
+    if not rule.reads_arguments:
         return True
     arguments = " ".join(unit.arguments)
-    return if_unknown if len(arguments) > MAX_ARGUMENTS else bool(rule.arguments.search(arguments))
+    return if_unknown if len(arguments) > MAX_ARGUMENTS else bool(rule.arguments(arguments))
 
 
 def _shown(policy: Policy, command: str, unit: Unit | str) -> str:

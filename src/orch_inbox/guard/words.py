@@ -1,7 +1,5 @@
 """A word of a command as its program would receive it, as far as that can be known."""
 
-import re
-
 from orch_inbox.typing_lite import Data
 
 _SUBSTITUTION = "$(:)"
@@ -47,7 +45,7 @@ def _add(word: Word, part: Data, source: bytes, *, quoted: bool) -> None:
     kind, value = part["Type"], part.get("Value", "")
     if kind == "Lit":
         start = len(word.text)
-        word.text += re.sub(r'\\([$`"\\])' if quoted else r"\\(.)", r"\1", value) if "\\" in value else value
+        word.text += _without_backslashes(value, quoted=quoted) if "\\" in value else value
         if not quoted and value not in ("[", "{}") and (last := max(map(word.text.rfind, "*?]}"))) >= start:
             word.known_from = last + 1
     elif kind == "SglQuoted":
@@ -59,6 +57,12 @@ def _add(word: Word, part: Data, source: bytes, *, quoted: bool) -> None:
         word.text += _SUBSTITUTION if kind in ("CmdSubst", "ProcSubst") else _source_of(part, source)
         word.known_from = len(word.text)
         word.is_stream |= kind == "ProcSubst"
+
+
+def _without_backslashes(value: str, *, quoted: bool) -> str:
+    import re
+
+    return re.sub(r'\\([$`"\\])' if quoted else r"\\(.)", r"\1", value)
 
 
 def _unescaped(value: str) -> str:

@@ -31,6 +31,7 @@ def capture(
     input: bytes = b"",
     deadline: float | None = None,
     room: int = 2**62,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> tuple[int, bytes, bytes]:
     """Run a short command. Returns its exit status, stdout and stderr. `deadline` is on `time.monotonic`."""
     (their_input, feed), *pipes = os.pipe(), os.pipe(), os.pipe()
@@ -46,6 +47,10 @@ def capture(
             for fd in theirs:
                 os.close(fd)
         try:
+            if len(input) <= select.PIPE_BUF:  # it fits the pipe, so the command need not wait for `meanwhile`
+                _exchange({feed}, memoryview(input), {}, deadline, room)
+                still_open.remove(feed)
+            meanwhile()
             _exchange(still_open, memoryview(input), output, deadline, room)
         except BaseException:
             os.killpg(pid, _SIGTERM)

@@ -6,21 +6,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views.style import COLOURS, command, local_time, more, one_line, plain, state, table
+from orch_inbox.core.states import BY_PROGRESS
 from orch_inbox.typing_lite import Data
-
-_BY_PROGRESS = (
-    "done",
-    "skipped",
-    "cancelled",
-    "failed",
-    "stale",
-    "parked",
-    "blocked",
-    "running",
-    "dispatched",
-    "ready",
-    "waiting",
-)
 
 
 def heading(run: Data) -> Text:
@@ -28,7 +15,7 @@ def heading(run: Data) -> Text:
 
 
 def progress(counts: dict[str, int], width: int = 30) -> Text:
-    present = [(status, counts[status]) for status in _BY_PROGRESS if counts.get(status)]
+    present = [(status, counts[status]) for status in BY_PROGRESS if counts.get(status)]
     total, so_far, bar = sum(counts.values()), 0, Text()
     for status, count in present:
         so_far += count

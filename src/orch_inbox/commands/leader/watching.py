@@ -7,24 +7,13 @@ from orch_inbox.commands import paging
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.leader.status import overview
 from orch_inbox.commands.shared_options import RunId
+from orch_inbox.core import states
 from orch_inbox.core.entities import events, runs
 from orch_inbox.core.records import Question, Run, Task
 from orch_inbox.core.txn import Txn
 from orch_inbox.typing_lite import Data
 
-_BY_URGENCY = (
-    "failed",
-    "stale",
-    "parked",
-    "blocked",
-    "running",
-    "dispatched",
-    "ready",
-    "waiting",
-    "done",
-    "skipped",
-    "cancelled",
-)
+_BY_URGENCY = (*(status for status in states.BY_PROGRESS if status not in states.FINISHED), *states.FINISHED)
 _LATEST = 10
 _BETWEEN_FRAMES = 0.03
 

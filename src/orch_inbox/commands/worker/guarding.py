@@ -22,7 +22,7 @@ def check(ctx: Context, *, command: ShellText, policy: PolicyFile | None = None)
 
     $ inbox guard check --command "git push origin main"
     """
-    loaded = policies.load(policy)
+    loaded = policies.read(policy)
     matches = verdict.matches(loaded, command) if loaded else []
     return {"decision": "ask" if matches else "allow", "matches": matches, "enabled": bool(loaded)}
 
@@ -62,7 +62,7 @@ def hook(ctx: Context, *, policy: PolicyFile | None = None) -> Data:
 
 
 def _decide(ctx: Context, command: str, policy: str | None, agent: str, folder: str) -> Data:
-    loaded = policies.load(policy)
+    loaded = policies.read(policy)
     if not loaded or not (matches := verdict.matches(loaded, command)):
         return {"decision": "allow", "matches": []}
     from orch_inbox.commands.worker import approval

@@ -6,7 +6,7 @@ from orch_inbox.core.entities import messages, questions, runs, tasks, threads
 from orch_inbox.core.records import Question, Run, Task, Thread
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.core.txn import Txn
-from orch_inbox.text import quote
+from orch_inbox.text import clip, quote
 from orch_inbox.typing_lite import Iterator
 
 MAX_DEPENDENCIES = 50
@@ -23,7 +23,9 @@ def write(
 ) -> str:
     """`opening` and `preparation` are what the layers above know: a pipeline's block, a merge left open."""
     run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
-    folder = thread.place(tx.get(Run, thread.run_id))
+    folder = thread.place(run := tx.get(Run, thread.run_id))
+    builds_on_code = thread.start_commit not in (None, run.base_commit)
+    changes = f"`git diff {(run.base_commit or '')[:12]}` shows what the run has changed so far." * builds_on_code
     branch = f" on branch `{thread.branch}`" if thread.branch else ""
     attempt = f", attempt {thread.attempt_no}" if thread.attempt_no > 1 else ""
     sections = {
@@ -31,7 +33,7 @@ def write(
         "Task": _paragraphs(run_spec.get("context"), spec.get("body") or spec.get("title")),
         "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
         "Where": _paragraphs(
-            f"`{folder}`{branch} ({thread.execution_mode} mode). {_MODES[thread.execution_mode]}", preparation
+            f"`{folder}`{branch} ({thread.execution_mode} mode). {_MODES[thread.execution_mode]}", preparation, changes
         ),
         "Done means": "\n".join(_conditions(spec)),
         "Notes and messages for you": _paragraphs(*_notes(tx, thread)),
@@ -42,7 +44,9 @@ def write(
         ),
         "How to report": _how_to_report(thread, database) + _HOW_TO_ASK * may_ask,
     }
-    heading = f"# Task {thread.task_id} of run {thread.run_id}{attempt}: {thread.title}"
+    heading = f"# Task {thread.task_id} of run {thread.run_id}{attempt}" + (
+        f": {thread.title}" if "title" in spec else ""
+    )
     return _paragraphs(opening, heading, *(f"## {name}\n{text}" for name, text in sections.items() if text)) + "\n"
 
 
@@ -91,13 +95,22 @@ def _result(tx: Txn, thread_id: str | None) -> str:
 def _dependency_results(tx: Txn, thread: Thread, spec: TaskSpec) -> Iterator[str]:
     total = len(spec.get("after", ()))
     for task in tasks.dependencies(tx, thread.task, MAX_DEPENDENCIES) if total else ():
-        yield f"### {task.task_id} ({task.status}): {task.title}\n{_dependency_result(tx, task)}".rstrip()
+        yield f"### {task.task_id} ({task.status})\n{_dependency(tx, task)}"
     if total > MAX_DEPENDENCIES:
         yield f"And {total - MAX_DEPENDENCIES} more: `orch task show --run {thread.run_id} --task TASK` gives each."
 
 
-def _dependency_result(tx: Txn, task: Task) -> str:
-    return _result(tx, task.thread_id) if task.status == "done" else task.summary or ""
+def _dependency(tx: Txn, task: Task) -> str:
+    """With what it was asked and told, without which a reviewer cannot judge it."""
+    asked = clip(tasks.spec(tx, task.id).get("body") or task.title)
+    notes = [
+        f"It was told: {clip(message.body or '')}"
+        for message in messages.to_holders(tx, task.id)
+        if message.kind != "answer"
+    ]
+    answers = [clip(_question(question)) for question in questions.of_task(tx, task.id) if question.answer]
+    result = _result(tx, task.thread_id) if task.status == "done" else task.summary
+    return "\n".join([f"Its task: {asked}", *notes[-3:], *answers[-3:], f"Its result: {result or 'none'}"])
 
 
 def _question(question: Question) -> str:
