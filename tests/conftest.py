@@ -47,7 +47,7 @@ def postgres():
 
 @pytest.fixture
 def db(folder, engine, request):
-    return request.getfixturevalue("postgres").new_database() if engine == "postgres" else folder / ".orch" / "coord.db"
+    return request.getfixturevalue("postgres").emptied() if engine == "postgres" else folder / ".orch" / "coord.db"
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 import shutil
 import signal
-import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -38,10 +38,10 @@ def start_hook(shell, installed, command):
         "tool_input": {"command": command},
         "tool_use_id": "u",
     }
-    hook = shell.start("sh -c", group["hooks"][0]["command"], stdin=subprocess.PIPE)
-    hook.stdin.write(json.dumps(event).encode())
-    hook.stdin.flush()
-    return hook
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(json.dumps(event).encode())
+        stdin.seek(0)
+        return shell.start("sh -c", group["hooks"][0]["command"], stdin=stdin)
 
 
 def outcome(hook):
@@ -53,8 +53,6 @@ def outcome(hook):
 
 def answered_hook(shell, installed, command, answer):
     hook = start_hook(shell, installed, command)
-    hook.stdin.close()
-    hook.stdin = None
     [question] = eventually(lambda: shell("orch question list")["questions"])
     shell(f"orch question answer {question['question_id']} --answer {answer} --confirm")
     return question, *outcome(hook)

@@ -134,6 +134,9 @@ SECRET = "hunter2" + "sesame"
         f"kubectl create secret generic s --from-literal=token={SECRET}",
         f"""kubectl patch x -p '{{"password": "{SECRET}"}}'""",
         f"git push ghp_{SECRET}",
+        f'terraform apply -var "password=correct horse {SECRET}"',
+        f"terraform apply -var 'password=$a;b&{SECRET}'",
+        f"terraform apply -var db=postgres://u:a/{SECRET}@h/db",
         f"aws iam update-key aB3{SECRET}Zq9XkL2mN8pQ4rS",
     ],
 )

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.engine("sqlite")
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("skills/**/*.md")])
 PLAN = re.search(r"```toml\n(.*?)```", (ROOT / "docs/plans.md").read_text(), re.DOTALL)[1]
+HOOK_EVENT = b'{"tool_name": "Bash", "tool_input": {"command": "ls"}}'
 ENDS_IN_A_TIMEOUT = ("inbox ask", "inbox wait", "orch wait")
 
 
@@ -85,5 +86,7 @@ def test_the_line_works(bare_shell, repo, db, line, needs_a_service):
         assert bare_shell.start(line).stdout.readline()
         return
     may_time_out = line.startswith(ENDS_IN_A_TIMEOUT)
-    finished = bare_shell.run(line + " --timeout 0" * may_time_out)
+    finished = bare_shell.run(
+        line + " --timeout 0" * may_time_out, input=HOOK_EVENT if call.command.name == "guard hook" else None
+    )
     assert finished.returncode == 0 or (may_time_out and "timeout" in finished.stdout + finished.stderr), finished

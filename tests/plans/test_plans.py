@@ -105,7 +105,7 @@ def test_a_bad_plan_creates_nothing(team, folder, code, text):
 def test_a_long_chain_meets_no_recursion_limit(team, folder):
     tasks = [{"id": f"t{n}", "after": [f"t{n + 1}"] * (n < 4999)} for n in range(5000)]
     team(f"{CREATE} {write(folder, tasks)}")
-    assert team("orch cancel --run p --task t4999")["count"] == 5000
+    assert team("orch cancel --run p --task t4999")["page"]["total"] == 5000
 
 
 def test_the_schema_takes_good_plans_and_refuses_unknown_keys(team):

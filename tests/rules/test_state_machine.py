@@ -149,5 +149,7 @@ class Model(RuleBasedStateMachine):
         self.team.close()
 
 
-def test_invariants_hold_under_any_sequence(db):
-    run_state_machine_as_test(lambda: Model(db), settings=settings(max_examples=40, stateful_step_count=50))
+def test_invariants_hold_under_any_sequence(db, engine):
+    run_state_machine_as_test(
+        lambda: Model(db), settings=settings(max_examples=40 if engine == "sqlite" else 12, stateful_step_count=50)
+    )

@@ -207,3 +207,11 @@ def test_default_replies_fit_an_agents_context_and_show_gives_all(team, name):
         == team.task(f"{name}0")["title"]
         == long
     )
+
+
+def test_a_skipped_task_cannot_be_done_again_once_its_dependency_is_cancelled(team):
+    team.add("a")
+    team.add("b", "--after a")
+    team("orch task skip --run r --task b")
+    team("orch cancel --run r --task a")
+    team.refused("wrong_state", "orch retry --run r --task b --force")

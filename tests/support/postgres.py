@@ -45,6 +45,16 @@ class Postgres:
     def url(self, name, login="orch"):
         return f"postgresql://{login}@/{name}?host={quote(str(self.folder))}"
 
+    def emptied(self):
+        """The server's one database, as new. That is much quicker than making another."""
+        import psycopg
+
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            others = "backend_type = 'client backend' AND pid <> pg_backend_pid()"
+            connection.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+            connection.execute("DROP SCHEMA IF EXISTS orch CASCADE")
+        return self.url("postgres")
+
     def new_database(self):
         import psycopg
 

@@ -190,3 +190,48 @@ def test_code_mode_needs_a_commit(team, tmp_path):
     assert "no commit yet" in team.refused("invalid_input", add)["message"]
     git(tmp_path / "plain", "commit", "--allow-empty", "-m", "First")
     team(add)
+
+
+def test_work_dropped_by_fresh_does_not_come_back_through_a_dependent(team, repo):
+    change(team, "a", {"bad.txt": "x"})
+    change(team, "b", {"b.txt": "x"}, "--after a")
+    team("orch retry --run r --task a --force --fresh")
+    for name in ("good.txt", "b.txt"):
+        thread, folder = claim(team)
+        (folder / name).write_text("x")
+        team.done(thread)
+    assert files_on(repo, team("orch merge --run r")["branch"]) == {"good.txt", "b.txt"}
+
+
+def test_what_a_worker_staged_blindly_is_neither_leaked_nor_cleaned_away(team, repo):
+    team.add("a", CODE)
+    thread, folder = claim(team)
+    git(folder, "init", "inner")
+    git(folder / "inner", "commit", "--allow-empty", "-m", "Only here")
+    (folder / ".ssh").mkdir()
+    (folder / ".ssh/deploy").write_text("key")
+    git(folder, "add", "--all")
+    assert team.done(thread)["left_out"] == [".ssh/deploy"]
+    assert team("orch cleanup --run r")["kept"][0]["files"] == [".ssh/deploy", "inner"]
+
+
+def test_a_conflict_is_not_lost_by_moving_the_file_or_by_its_being_binary(team):
+    for name in "ab":
+        change(team, name, {"app.txt": name, "logo.png": f"\0{name}"})
+    team.add("c", f"{CODE} --after a --after b")
+    thread, folder = claim(team)
+    (folder / "app.txt").rename(folder / "moved.txt")
+    assert team.refused("check_failed", f"inbox done --agent w --thread {thread} --summary ok")["details"]["files"] == [
+        "moved.txt"
+    ]
+    (folder / "moved.txt").write_text("ab")
+    assert team.done(thread)["task"]["concerns"] == ["Only one side of the conflict was kept in: logo.png"]
+
+
+def test_a_workspace_that_is_a_subfolder_is_that_subfolder_of_the_worktree(team, repo):
+    (repo / "web").mkdir()
+    team("orch run create --run s --workspace web")
+    team(f"orch task add --run s --task a {CODE} --output page.txt")
+    thread, folder = claim(team)
+    (folder / "page.txt").write_text("x")
+    assert files_on(repo, team.done(thread)["commit"]) == {"web/page.txt"}

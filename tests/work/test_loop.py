@@ -182,3 +182,11 @@ def test_people_see_each_claim_and_outcome_and_live_progress(shell, tmp_path):
     assert terminal.end() == 0
     assert "claimed   r/a  Write [it]" in terminal.text
     assert "done      r/a  written" in terminal.text
+
+
+def test_one_task_that_exits_127_does_not_stop_every_loop(shell):
+    for task in "abc":
+        shell(f"orch task add --run r --task {task} --dispatch")
+    script = "[ $ORCH_TASK = b ] || no-such-tool"
+    assert work(shell, script)["error"]["code"] == "cannot_start"
+    assert work(shell, script)["data"]["counts"] == {"done": 1, "failed": 2}

@@ -87,7 +87,8 @@ def prepare(ctx: Context, thread: Thread) -> Thread:
     with Keeper(ctx, thread) as keeper, worktree.lock():
         with ctx.read() as tx:
             thread = tx.get(Thread, thread.thread_id)
-            base = tx.get(Run, thread.run_id).base_commit or ""
+            run = tx.get(Run, thread.run_id)
+            base, place = run.base_commit or "", thread.place(run)
             spec = runs.spec(tx, thread.run_id)
             upstream = [other.result_commit or "" for other in threads.upstream_results(tx, thread.task)]
             last = _work_to_go_on_from(tx, thread)
@@ -104,8 +105,9 @@ def prepare(ctx: Context, thread: Thread) -> Thread:
             conflicts += [
                 name for name in worktree.with_markers(jsontext.loads(last.conflicts)) if name not in conflicts
             ]
+        os.makedirs(place, exist_ok=True)
         if setup := spec.get("setup"):
-            _set_up(ctx, thread, setup, keeper)
+            _set_up(ctx, thread, setup, place, keeper)
         start = worktree.git.commit_of("HEAD") if others or setup else first
         with ctx.write() as tx:
             thread = tx.get(Thread, thread.thread_id)
@@ -127,10 +129,10 @@ def _work_to_go_on_from(tx: Txn, thread: Thread) -> Thread | None:
     return None
 
 
-def _set_up(ctx: Context, thread: Thread, command: str, keeper: Keeper) -> None:
+def _set_up(ctx: Context, thread: Thread, command: str, place: str, keeper: Keeper) -> None:
     from orch_inbox.workspace import checks
 
-    status, output = checks.run(command, thread.folder or "", child_environment(ctx, thread), keeper.require_live)
+    status, output = checks.run(command, place, child_environment(ctx, thread), keeper.require_live)
     if status:
         raise OrchError("storage", f"the set-up command `{command}` {process.describe_exit(status)}\n{output}".strip())
 

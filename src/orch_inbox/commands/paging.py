@@ -16,14 +16,14 @@ def to_read(limit: int) -> int:
     return limit + 1 if limit else 2**62
 
 
-def page(key: str, rows: Sequence[tuple[int, Data]], limit: int, total: int | None, **more: Any) -> Data:
-    """Each row comes with the cursor that goes on after it. Without a `total`, the list is not one to page."""
+def page(key: str, rows: Sequence[tuple[int | None, Data]], limit: int, total: int | None, **more: Any) -> Data:
+    """Each row comes with the cursor that goes on after it, or None in the reply of a call that changes things."""
     shown = rows[: limit or None]
     while True:
         data = {**more, key: [row for _, row in shown]}
-        if total is not None:
-            data["page"] = {"total": total, "next": str(shown[-1][0]) if len(shown) < len(rows) else None}
-        elif len(shown) < len(rows):
+        cursor = shown[-1][0] if len(shown) < len(rows) else None
+        data["page"] = {"total": len(shown) if total is None else total, "next": cursor and str(cursor)}
+        if len(shown) < len(rows) and not cursor:
             data["more"] = True
         data, fits = _fit(data, limit)
         if fits or len(shown) <= 1:

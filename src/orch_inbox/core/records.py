@@ -29,6 +29,7 @@ class Run(Record):
     version: int
     goal: str
     workspace: str
+    subfolder: str  # the workspace's path within its repository, such as "/web", or ""
     base_commit: str | None
     merged_commit: str | None  # what `orch merge` last wrote, to tell our commits from anyone else's
     has_code: int  # spares runs without code tasks the search for results upstream
@@ -136,7 +137,8 @@ class Thread(Record):
 
     def place(self, run: Run) -> str:
         """Where its work is done."""
-        return self.folder or self.checkout or run.workspace
+        root = self.folder or self.checkout
+        return root + run.subfolder if root else run.workspace
 
     def row_view(self) -> Data:
         names = ("thread_id", "status", "run_id", "task_id", "title", "attempt_no")

@@ -24,7 +24,8 @@ def decides_for_a_person(unit: Unit) -> bool:
     given = set(unit.arguments)
     if unit.program not in ("orch", "inbox") and not (unit.program is None and given & {"question", "task", "guard"}):
         return False
-    picks = {"question", "answer"} <= given and not any(word.startswith(("--answer", "--help")) for word in given)
+    answers = {"question", "answer"} <= given
+    picks = answers and (unit.open_ended or not any(word.startswith(("--answer", "--help")) for word in given))
     return (
         picks
         or bool(given & {"--confirm", "--relay"})

@@ -1,5 +1,7 @@
 """Splits a line into the commands that it would run: its units."""
 
+from itertools import pairwise
+
 from orch_inbox.guard import words, wrappers
 from orch_inbox.guard.parser import Parser, Unreadable
 from orch_inbox.guard.words import Word
@@ -7,7 +9,7 @@ from orch_inbox.typing_lite import Any, Callable, Data
 
 MAX_SCRIPTS = 40
 MAX_WRAPPERS = 40
-_UNSEEN = Word("$(:)", 4, is_stream=True)
+_UNSEEN = Word(words.SUBSTITUTION, len(words.SUBSTITUTION), is_stream=True)
 _POSITIONS = frozenset(("Pos", "End", "Position", "ValuePos", "ValueEnd", "OpPos", "Left", "Right", "Semicolon"))
 
 Stdin = Word | None
@@ -20,6 +22,11 @@ class Unit:
         self.arguments = [word.text for word in command[1:]]
         self.name = self.program or command[0].text
         self.only_starts_another = False
+        # Words that could turn into any option: an unknown one that is no option's value, or those that xargs adds.
+        self.open_ended = any(
+            word.known_from and not before.text.startswith("--") and before.text not in ("answer", "skip")
+            for before, word in pairwise(command)
+        )
 
     @property
     def text(self) -> str:
@@ -72,6 +79,8 @@ class Line:
             operator, target = _operator(redirect, source), words.read(redirect["Word"], source)
             if ">" in operator:
                 self.written.append(target.text)
+            elif (redirect.get("N") or {}).get("Value", "0") != "0" or target.text in ("0", *wrappers.STDIN):
+                continue
             elif operator.startswith("<<"):
                 stdin = target if operator == "<<<" else words.heredoc(redirect, source)
             else:
@@ -81,8 +90,12 @@ class Line:
     def _add(self, command: list[Word], stdin: Stdin, depth: int) -> None:
         if depth > MAX_WRAPPERS:
             raise Unreadable(f"It has more than {MAX_WRAPPERS} wrappers around one command.")
-        self.units.append(unit := Unit(command))
-        for inner in wrappers.inside(unit.program, command[1:]):
+        unit = Unit(command)
+        unit.open_ended |= bool(depth) and self.units[-1].program == "xargs"
+        self.units.append(unit)
+        for inner in wrappers.inside(
+            "sh" if unit.program is None and "SHELL" in unit.name else unit.program, command[1:]
+        ):
             if isinstance(inner, list):
                 if inner:
                     self._add(
@@ -90,15 +103,12 @@ class Line:
                     )
             elif (script := inner if isinstance(inner, Word) else stdin) is None:
                 continue
-            elif script.is_stream or script.text.strip() == "{}":
+            elif words.SUBSTITUTION in script.text or script.text.strip() == "{}":
                 self.unseen.append(unit)
             else:
                 self._scripts.append((script, stdin if script is inner else None, unit))
-            unit.only_starts_another = wrappers.only_starts(unit.program) and command[0].text.rpartition("/")[0] in (
-                "",
-                "/bin",
-                "/usr/bin",
-            )
+            is_the_systems = command[0].text.rpartition("/")[0] in ("", "/bin", "/usr/bin")
+            unit.only_starts_another = is_the_systems and wrappers.only_starts(unit.program)
         if unit.program in wrappers.SHELLS and _runs_its_input(command) and stdin:
             self.unseen.append(unit)
 
@@ -124,6 +134,7 @@ def _output_of(statement: Data, source: bytes) -> Word:
         program.text == "printf" and any("%" in word.text for word in arguments)
     ):
         said = words.joined([word for word in arguments if word.text not in ("-e", "-n", "-E")])
-        return Word(said.text.replace("\\n", "\n"), said.known_from)
+        text = said.text.replace("\\n", "\n")
+        return _UNSEEN if "\\" in text else Word(text, said.known_from)
     heredocs = [redirect for redirect in statement.get("Redirs") or () if _operator(redirect, source) == "<<"]
     return words.heredoc(heredocs[-1], source) if program.text == "cat" and heredocs and not arguments else _UNSEEN

@@ -67,4 +67,6 @@ def _shown(policy: Policy, command: str, unit: Unit | str) -> str:
         return unit
     if not policy.discloses:
         return f"{secrets.redact(clip(unit.program or '(unknown)', 60))} {secrets.MASK}"
-    return clip(secrets.redact(unit.text, command), _UNIT_SHOWN)
+    if secrets.holds_one(command) or secrets.holds_one(unit.text):
+        return clip(secrets.outline(unit.program or "(unknown)", unit.arguments, command), _UNIT_SHOWN)
+    return clip(unit.text, _UNIT_SHOWN)

@@ -2,7 +2,7 @@
 
 from orch_inbox.typing_lite import Data
 
-_SUBSTITUTION = "$(:)"
+SUBSTITUTION = "$(:)"
 
 
 class Word:
@@ -54,7 +54,7 @@ def _add(word: Word, part: Data, source: bytes, *, quoted: bool) -> None:
         for inner in part.get("Parts", ()):
             _add(word, inner, source, quoted=True)
     else:
-        word.text += _SUBSTITUTION if kind in ("CmdSubst", "ProcSubst") else _source_of(part, source)
+        word.text += SUBSTITUTION if kind in ("CmdSubst", "ProcSubst") else _source_of(part, source)
         word.known_from = len(word.text)
         word.is_stream |= kind == "ProcSubst"
 

@@ -40,6 +40,8 @@ WRAPPERS = {
     "setsid": Wrapper(),
     "stdbuf": Wrapper("-i -o -e"),
     "caffeinate": Wrapper("-t -w"),
+    "strace": Wrapper("-e -o -p -s -u -E -P"),
+    "script": Wrapper(skip=1, script="-c --command"),
     "busybox": Wrapper(),
     "xargs": Wrapper("-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"),
     "parallel": Wrapper("-j -n -N -I -a --jobs", joins=True),
@@ -62,11 +64,11 @@ WRAPPERS = {
     "pnpm": Wrapper("-C -F --dir --filter", after="exec dlx", acts=True),
     "direnv": Wrapper(after="exec", skip=1, acts=True),
 }
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh", "mksh")
 _SHELL = Wrapper("-o +o -O +O --rcfile --init-file")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _ORCH_RUNS = ("--check", "--setup", "--recovery-command")
-_STDIN = ("-", "/dev/stdin", "/dev/fd/0")
+STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 
 
 class ReadsStdin:
@@ -163,7 +165,7 @@ def _shell_input(arguments: list[Word]) -> Iterator[Inner]:
 
 def _script_file(file: Word) -> Iterator[Inner]:
     """A script on disk is not looked into: running it is an ordinary command."""
-    if file.text in _STDIN:
+    if file.text in STDIN:
         yield ReadsStdin()
     elif file.is_stream:
         yield file

@@ -4,7 +4,8 @@ import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import Event
 
 from orch_inbox import jsontext
 from orch_inbox.clock import FOREVER, SECOND
@@ -23,6 +24,7 @@ from orch_inbox.worker.clients import Needs, Runner
 from orch_inbox.workspace import process
 
 TIME_TO_EXIT = 30 * SECOND
+_COULD_NOT_START = "could not start"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Settings:
     runner: Runner
     models: Mapping[str, str]
     inbox: str
+    has_run: Event = field(default_factory=Event)  # the command has once exited 0, so it is installed
 
 
 class Job:
@@ -96,7 +99,8 @@ class Job:
                 self._watch(group)
             finally:
                 group.end()
-            status = group.status or 0
+            if (status := group.status or 0) == 0:
+                self._settings.has_run.set()
             if os.path.exists(needs.last_message):  # Codex's log echoes the brief, whose words are not its verdict
                 last_message = stack.enter_context(open(needs.last_message, "rb")).fileno()
                 os.unlink(needs.last_message)
@@ -135,13 +139,21 @@ class Job:
                     holding.touch(tx, self._thread)
                     return True
         runner = self._settings.runner
-        if runner.could_not_start(status, said := process.tail(output, start)):
-            message = f"{runner.name} could not start ({process.describe_exit(status)}): {said}"
+        if runner.could_not_start(status, said := process.tail(output, start)) and (
+            runner.client or self._first_sign_of_trouble()
+        ):
+            message = f"{runner.name} {_COULD_NOT_START} ({process.describe_exit(status)}): {said}"
             raise OrchError(
                 "cannot_start", message, "Its task was handed back. Put that right, and start the loop again."
             )
         self._report(outcome.of_exit(runner.name, status, output, start, must_report=bool(runner.client)))
         return False
+
+    def _first_sign_of_trouble(self) -> bool:
+        """A plain command also exits 127 when one task's script is at fault, and that must not stop every loop."""
+        with self._ctx.read() as tx:
+            attempts = threads.of_task(tx, self._thread.task)
+        return not self._settings.has_run.is_set() and not any(_COULD_NOT_START in (a.summary or "") for a in attempts)
 
     def _report(self, result: Data) -> None:
         reporting.finish_or_fail(self._ctx, self._thread, result)

@@ -8,24 +8,37 @@ from orch_inbox.typing_lite import Sequence
 from orch_inbox.workspace.git import Git, printable
 
 CREDENTIALS = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials", ".htpasswd"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.tfstate", "kubeconfig"),
-    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "credentials", "service-account*.json", "client_secret*.json"),
+    *(".env", ".env[._-]*", "*.env", ".envrc", ".dev.vars", ".secrets", ".netrc", ".pgpass", ".npmrc", ".pypirc"),
+    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx", ".htpasswd", "kubeconfig"),
+    *(
+        "*.tfstate",
+        "*.tfstate.backup",
+        "*.tfvars",
+        "id_rsa*",
+        "id_dsa*",
+        "id_ecdsa*",
+        "id_ed25519*",
+        ".git-credentials",
+    ),
+    *("credentials", ".credentials.json", "auth.json", "token.json", "service-account*.json", "client_secret*.json"),
     *(
         f"{stem}.{kind}"
         for stem in ("credentials", "secret", "secrets")
         for kind in ("json", "yaml", "yml", "toml", "txt")
     ),
+    *("**/.ssh/*", "**/.aws/*", "**/.kube/config", "**/.docker/config.json"),
 )
 HARMLESS = ("*.example", "*.sample", "*.template", "*.dist", "*.pub")
 _PATHS_A_CALL = 500
 
 
 def looks_like_credential(path: str) -> bool:
-    name = os.path.basename(path).lower()
-    return any(fnmatchcase(name, glob) for glob in CREDENTIALS) and not any(
-        fnmatchcase(name, glob) for glob in HARMLESS
-    )
+    def fits(globs: Sequence[str]) -> bool:
+        return any(
+            fnmatchcase(f"/{path}".lower() if "/" in glob else os.path.basename(path).lower(), glob) for glob in globs
+        )
+
+    return fits(CREDENTIALS) and not fits(HARMLESS)
 
 
 def save(git: Git, branch: str, message: str) -> tuple[str, list[str]]:
@@ -63,8 +76,9 @@ def save(git: Git, branch: str, message: str) -> tuple[str, list[str]]:
     return commit, printable(left_out)
 
 
-def not_committed(git: Git, declared: Sequence[str]) -> list[str]:
-    """What removing the folder would lose: changes, untracked files, and declared files that git ignores."""
+def not_committed(git: Git, declared: Sequence[str], start: str) -> list[str]:
+    """What removing the folder would lose: changes, untracked files, declared files that git ignores, and
+    the commits of a repository inside it, of which ours has only a pointer."""
     changed = [
         line[3:]
         for line in git.paths(
@@ -76,10 +90,22 @@ def not_committed(git: Git, declared: Sequence[str]) -> list[str]:
         path for name in declared if (path := os.path.realpath(os.path.join(root, name))).startswith(root + os.sep)
     ]
     ignored = git.paths("ls-files", "--others", "--", *inside) if inside else []
-    return printable(list(dict.fromkeys(changed + ignored)))
+    entries = git.paths("diff", "--raw", "--no-renames", "--ignore-submodules=none", start, "HEAD")
+    nested = [
+        path
+        for modes, path in zip(entries[::2], entries[1::2], strict=True)
+        if " 160000 " in modes and os.path.exists(os.path.join(root, path, ".git"))
+    ]
+    return printable(list(dict.fromkeys(changed + ignored + nested)))
 
 
 def _stage(git: Git) -> list[str]:
+    # Agents run `git add --all` without looking, which does not make a credential theirs to commit.
+    staged = [
+        *filter(looks_like_credential, git.paths("diff", "--cached", "--name-only", "--no-renames", "--diff-filter=A"))
+    ]
+    if staged and not git.commit_of("MERGE_HEAD"):  # in a merge, they were committed upstream
+        git("update-index", "--force-remove", "--", *staged)
     untracked = git.paths("ls-files", "--others", "--exclude-standard")
     # A name that ends in a slash is a repository of its own, of which git would keep only a pointer.
     left_out = {path for path in untracked if path.endswith("/") or looks_like_credential(path)}

@@ -54,11 +54,14 @@ class Worktree:
         return printable(sorted(set(conflicts)))
 
     def with_markers(self, files: Sequence[str]) -> list[str]:
-        return (
-            printable(self.git.attempt("grep", "-zlE", "^(<{7}|>{7}) ", "--", *files)[1].split("\0")[:-1])
-            if files
-            else []
-        )
+        """Among `files`, and anywhere if a marker names a commit as ours do, since a file may have been moved."""
+        searches = (("^(<{7,}|>{7,}) ", "--", *files), ("^>{7,} [0-9a-f]{40}",))
+        found = [self.git.attempt("grep", "--untracked", "-zlE", *search)[1].split("\0")[:-1] for search in searches]
+        return printable(sorted({*found[0], *found[1]}))
+
+    def unchanged(self, files: Sequence[str], since: str) -> list[str]:
+        changed = self.git.paths("diff", "--name-only", since, "HEAD", "--", *files)
+        return [name for name in files if name not in changed]
 
     def remove(self) -> None:
         import shutil

@@ -39,7 +39,7 @@ def merge(data: Data) -> Iterable[RenderableType]:
 
 
 def cleanup(data: Data) -> Iterable[RenderableType]:
-    yield Text(f"Worktrees removed: {data['count']}. Their branches stay.")
+    yield Text(f"Worktrees removed: {data['page']['total']}. Their branches stay.")
     yield from (
         plain(f"Kept {place['path']}: {place['reason']}. {' '.join(place['files'])}", "yellow")
         for place in data["kept"]

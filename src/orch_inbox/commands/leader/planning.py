@@ -58,7 +58,7 @@ def _order(plan: plans.Plan) -> Data:
     first = sorted(plan.tasks, key=stage.__getitem__)[: paging.to_read(paging.ROWS)]
     rows = [
         (
-            0,
+            None,
             {
                 "task_id": name,
                 "stage": stage[name],

@@ -102,7 +102,7 @@ def cleanup(ctx: Context, *, run: RunId) -> Data:
                 kept.append(place | why)
             else:
                 removed.append(place)
-    return paging.page("removed", [(0, place) for place in removed], paging.ROWS, None, count=len(removed), kept=kept)
+    return paging.page("removed", [(None, place) for place in removed], paging.ROWS, len(removed), kept=kept)
 
 
 def _remove_unless(ctx: Context, thread: Thread) -> Data | None:
@@ -112,6 +112,7 @@ def _remove_unless(ctx: Context, thread: Thread) -> Data | None:
         declared += [
             path for said in messages.of_thread(tx, thread.thread_id) for path in said.view().get("artifacts", ())
         ]
+        place = thread.place(tx.get(Run, thread.run_id))
         if (thread.tended_until or 0) > tx.now:
             return {"reason": "its command is still running", "files": []}
     worktree = folders.worktree_of(ctx, thread)
@@ -119,7 +120,9 @@ def _remove_unless(ctx: Context, thread: Thread) -> Data | None:
         folders.save(ctx, thread)
         with worktree.lock():
             if thread.start_commit:  # else no worker was ever given it
-                if files := saving.not_committed(worktree.git, declared):
+                if files := saving.not_committed(
+                    worktree.git, [os.path.join(place, path) for path in declared], thread.start_commit
+                ):
                     return {"reason": "it holds files that are in no commit", "files": files[:20]}
                 if not thread.branch and worktree.git.commit_of("HEAD") != thread.start_commit:
                     return {"reason": "it holds commits that are on no branch", "files": []}

@@ -39,8 +39,8 @@ def dispatch(
             return {"task": found.view(), "attempt": attempt, "attempts": [attempt]}
         ready = tx.all(Task, "run_id = ? AND status = 'ready' ORDER BY id", run_id)
         opened = steering.dispatch(tx, ready, to, execution_mode, note)
-    rows = [(0, thread.attempt_view()) for thread in opened[: paging.to_read(limit)]]
-    return paging.page("attempts", rows, limit, None, count=len(opened))
+    rows = [(None, thread.attempt_view()) for thread in opened[: paging.to_read(limit)]]
+    return paging.page("attempts", rows, limit, len(opened))
 
 
 def retry(
@@ -93,8 +93,8 @@ def cancel(
             cancelled = steering.cancel_task(tx, tasks.require(tx, found.run_id, task), note)
         else:
             cancelled = steering.cancel_run(tx, found, note)
-    rows = [(0, each.view()) for each in cancelled[: paging.to_read(limit)]]
-    return paging.page("cancelled", rows, limit, None, count=len(cancelled))
+    rows = [(None, each.view()) for each in cancelled[: paging.to_read(limit)]]
+    return paging.page("cancelled", rows, limit, len(cancelled))
 
 
 def send(ctx: Context, *, run: RunId, task: TaskId, body: Said) -> Data:

@@ -61,7 +61,7 @@ def wait(
             found = runs.require(tx, run_id)
             target = tasks.require(tx, run_id, task) if task else None
             if matches := unread.unshown(tx, paging.to_read(limit)) or unread.target_reached(tx):
-                rows = [(0, events.view(event) | _concerns(tx, event)) for event in matches]
+                rows = [(None, events.view(event) | _concerns(tx, event)) for event in matches]
                 reply = paging.page("events", rows, limit, None, **overview(ctx, tx, found))
                 if after_event is None:
                     upto = reply["events"][-1]["event_id"] if reply.get("more") else events.latest_id(tx, run_id)

@@ -63,7 +63,9 @@ def _ask(ctx: Context, policy: Policy, command: str, matches: list[Data], agent:
         asking.fall_back_to_local(ctx)
     elif not asking.is_mirrored(ctx):
         raise OrchError("no_database", "ORCH_MIRROR is off, and there is no local prompt")
-    withheld = not policy.discloses or secrets.holds_one(command)
+    withheld = (
+        not policy.discloses or secrets.holds_one(command) or any(secrets.MASK in match["unit"] for match in matches)
+    )
     stored = (
         f"(withheld: {'it may hold a credential' if policy.discloses else 'the policy discloses none'})"
         if withheld

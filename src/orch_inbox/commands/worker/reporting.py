@@ -116,11 +116,14 @@ def _commit_and_report(ctx: Context, thread: Thread, result: Data) -> Data:
         saved = (folders.save if result["outcome"] == "done" else folders.save_if_possible)(
             ctx, thread, result["summary"]
         )
+    concerns = [f"Left out of the commit: {', '.join(saved['left_out'])}"] if "left_out" in saved else []
+    if thread.conflicts and "commit" in saved:  # a binary file has no markers to hold `done` back
+        kept = folders.worktree_of(ctx, thread).unchanged(jsontext.loads(thread.conflicts), thread.start_commit or "")
+        concerns += [f"Only one side of the conflict was kept in: {', '.join(kept)}"] * bool(kept)
     with ctx.write(agent) as tx:
         thread = threads.require(tx, thread.thread_id)
         if holding.is_news(tx, thread, agent, result):
-            left_out = [f"Left out of the commit: {', '.join(saved['left_out'])}"] if "left_out" in saved else []
-            holding.report(tx, thread, result, left_out)
+            holding.report(tx, thread, result, concerns)
         return _reply(tx, thread) | saved
 
 

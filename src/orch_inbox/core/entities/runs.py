@@ -6,6 +6,7 @@ from orch_inbox.core.records import Run
 from orch_inbox.core.specs import RunSpec
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError
+from orch_inbox.store import location
 from orch_inbox.text import clip
 
 
@@ -50,6 +51,7 @@ def create(tx: Txn, run_id: str, wanted: RunSpec, workspace: str, base_commit: s
         version=0,
         goal=clip(wanted.get("goal", "")),
         workspace=workspace,
+        subfolder=workspace.removeprefix(location.checkout_root(workspace) or workspace),
         base_commit=base_commit,
         has_code=0,
         counts="{}",

@@ -37,11 +37,13 @@ def retry(tx: Txn, task: Task, to: str | None, note: str | None, *, force: bool,
         raise OrchError("wrong_state", f"run {task.run_id} was cancelled")
     if task.status in ("waiting", "ready", "cancelled") or not (force or task.status in RETRYABLE):
         raise wrong_state(task, "retry takes a failed, stale or parked task, or with --force a live or done one")
+    if task.unmet and _after_a_cancelled_task(tx, [task]):
+        raise wrong_state(task, "it comes after a cancelled task")
     if task.status not in RETRYABLE:
         audit.record(tx, "retry_forced", task, note)
     changes = {"assigned_to": to or task.assigned_to, "auto_dispatch": 1, "deaths": 0, "fresh_due": int(fresh)}
     if task.status in states.RELEASING:
-        _start_dependents_over(tx, task)
+        _start_dependents_over(tx, task, fresh=fresh)
         changes["gate_due"] = tasks.allowances(tasks.spec(tx, task.id))["gate_due"]
     flow.stop_work(tx, [task], "replaced", note)
     tx.update(task, **changes)
@@ -55,9 +57,12 @@ def retry(tx: Txn, task: Task, to: str | None, note: str | None, *, force: bool,
     return None
 
 
-def _start_dependents_over(tx: Txn, task: Task) -> None:
+def _start_dependents_over(tx: Txn, task: Task, *, fresh: bool) -> None:
+    """Their work contains this task's, so if that is to be dropped they too must start without theirs."""
     below = tasks.downstream(tx, task, stop_at=["cancelled"])
     again = [other for other in below if other.status != "waiting"]
+    if fresh:
+        tx.update_all([(other, {"fresh_due": 1}) for other in below])
     tasks.shift_unmet(tx, [other for other in (task, *again) if other.status in states.RELEASING], 1)
     flow.stop_work(tx, again, "replaced", f"{task.task_id} is being done again")
     moves = [
@@ -75,11 +80,15 @@ def _start_dependents_over(tx: Txn, task: Task) -> None:
     ]
     tasks.move_all(tx, moves, "waiting", None)
     # A task that was skipped may since have lost another dependency for good, and would now wait for ever.
-    lost = """
+    for lost in _after_a_cancelled_task(tx, again):
+        cancel_task(tx, tx.get(Task, lost), "a task that it depends on was cancelled")
+
+
+def _after_a_cancelled_task(tx: Txn, among: list[Task]) -> list[int]:
+    sql = """
         SELECT DISTINCT d.task FROM dependencies d JOIN tasks n ON n.id = d.needs
         WHERE n.status = 'cancelled' AND d.task IN ({})"""
-    for row in list(tx.rows_for(lost, [other.id for other in again])):
-        cancel_task(tx, tx.get(Task, row["task"]), "a task that it depends on was cancelled")
+    return [row["task"] for row in tx.rows_for(sql, [task.id for task in among])]
 
 
 def skip(tx: Txn, task: Task, note: str | None, *, confirmed: bool) -> None:

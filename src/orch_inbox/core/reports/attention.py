@@ -1,9 +1,11 @@
 """What needs the leader now, and whether anything can move without it."""
 
+from orch_inbox import jsontext
 from orch_inbox.clock import MINUTE, iso, span
 from orch_inbox.core.entities import questions
 from orch_inbox.core.records import HUMAN, LEADER, Run, Task, Thread
 from orch_inbox.core.txn import Txn
+from orch_inbox.text import clip
 from orch_inbox.typing_lite import Data
 
 MAX_ITEMS = 50
@@ -37,11 +39,13 @@ def _items(tx: Txn, run: Run, counts: dict[str, int]) -> list[Data]:
         where = f"run_id = ? AND status = ? AND NOT ({unless}) ORDER BY id LIMIT ?"
         return tx.all(Task, where, run.run_id, status, MAX_ITEMS) if counts[status] else []
 
-    items = [
-        item("question", q.task_id, q.preview, f"orch question answer {q.question_id} --answer TEXT")
-        | {"question_id": q.question_id}
-        for q in (questions.open_to(tx, run.run_id, LEADER, MAX_ITEMS) if counts["blocked"] else ())
-    ]
+    items = []
+    for question in questions.open_to(tx, run.run_id, LEADER, MAX_ITEMS) if counts["blocked"] else ():
+        form = jsontext.loads(question.form)
+        offered = [option["id"] for option in form["options"]]
+        line = f"orch question answer {question.question_id} --answer {'OPTION' if offered else 'TEXT'}"
+        more = {"question_id": question.question_id, "body": form["body"] and clip(form["body"]), "options": offered}
+        items.append(item("question", question.task_id, question.preview, line) | {k: v for k, v in more.items() if v})
     items += [item("failed", t.task_id, t.summary, on_task("retry", t.task_id)) for t in in_state("failed")]
     for task in in_state("stale", unless=_REPLACED_SOON):
         items.append(item("stale", task.task_id, f"{task.claimed_by} went silent.", on_task("retry", task.task_id)))

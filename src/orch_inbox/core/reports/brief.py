@@ -80,13 +80,16 @@ def _last_attempt(tx: Txn, thread: Thread) -> str:
 def _ending(tx: Txn, thread: Thread) -> str:
     reason = f" ({thread.reason})" if thread.reason not in (None, "reported") else ""
     said = _result(tx, thread.thread_id) or thread.summary
-    return f"Attempt {thread.attempt_no} ended {thread.status}{reason}" + (f": {said}" if said else ".")
+    ignored = f"\nFiles that git ignores were not carried over from `{thread.folder}`." * bool(thread.branch)
+    return f"Attempt {thread.attempt_no} ended {thread.status}{reason}" + (f": {said}" if said else ".") + ignored
 
 
 def _result(tx: Txn, thread_id: str | None) -> str:
     for message in messages.of_kind(tx, thread_id, "result"):
         said = message.view()
         lines = [f"Artifact: `{path}`" for path in said.get("artifacts", ())]
+        if lines and (thread := tx.get(Thread, thread_id)).folder:
+            lines.append(f"What is in no commit is in `{thread.place(tx.get(Run, thread.run_id))}`.")
         lines += [f"Concern: {concern}" for concern in said.get("concerns", ())]
         return _paragraphs(message.summary, message.body, "\n".join(lines))
     return ""

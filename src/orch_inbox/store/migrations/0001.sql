@@ -8,6 +8,7 @@ CREATE TABLE runs (
   version INTEGER NOT NULL,
   goal TEXT NOT NULL,
   workspace TEXT NOT NULL,
+  subfolder TEXT NOT NULL,
   base_commit TEXT,
   merged_commit TEXT,
   has_code INTEGER NOT NULL,
