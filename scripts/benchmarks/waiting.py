@@ -3,7 +3,6 @@
 import os
 import select
 import time
-from pathlib import Path
 from statistics import median
 
 from benchmarks.measure import Place
@@ -25,7 +24,7 @@ def lag(place, wait, write):
 
 
 def cpu_seconds(pid):
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9
+    return time.clock_gettime(~pid << 3 | 2)  # Linux's id for the CPU clock of a process
 
 
 def idle_percent(processes, seconds=IDLE):

@@ -47,7 +47,7 @@ COMMANDS = {
         "init": "commands.leader.database:init",
         "fetch": "commands.worker.claiming:fetch",
         "claim": "commands.worker.claiming:claim",
-        "show": "commands.worker.claiming:show",
+        "show": "commands.worker.showing:show",
         "progress": "commands.worker.talking:progress",
         "send": "commands.worker.talking:send",
         "ask": "commands.worker.talking:ask",

@@ -11,7 +11,7 @@ def run_due(ctx: Context, run_id: str | None) -> bool:
     with ctx.read() as tx:
         if not threads.next_recovery_command(tx, run_id):
             return False
-    from orch_inbox.commands.worker.claiming import take_one
+    from orch_inbox.commands.worker.taking import take_one
     from orch_inbox.core.lifecycle import tending
 
     runner = threads.RECOVERY_RUNNER
@@ -35,13 +35,13 @@ def run_due(ctx: Context, run_id: str | None) -> bool:
 
 def _run(ctx: Context, thread: Thread) -> None:
     from orch_inbox.commands.lease import Keeper, child_environment
-    from orch_inbox.commands.worker import claiming, reporting
+    from orch_inbox.commands.worker import reporting, taking
     from orch_inbox.core.entities import tasks
     from orch_inbox.core.lifecycle import holding, tending
     from orch_inbox.workspace import checks, process
 
     with Keeper(ctx, thread, tending.heartbeat) as keeper:
-        thread = claiming.ready_folder(ctx, thread)
+        thread = taking.ready_folder(ctx, thread)
         with ctx.read() as tx:
             holding.require_holder(thread, threads.RECOVERY_RUNNER)
             command = tasks.spec(tx, thread.task)["recovery_command"]

@@ -3,6 +3,7 @@
 from orch_inbox import jsontext
 from orch_inbox.clock import iso
 from orch_inbox.core import states
+from orch_inbox.text import clip
 from orch_inbox.typing_lite import Data
 
 LEADER = "leader"
@@ -217,6 +218,11 @@ class Question(Record):
     answer: str | None
     note: str | None
     form: str  # what was asked, as JSON: prompt, body, options, recommended, escape, multi
+
+    def receipt(self) -> Data:
+        """For a caller who has just written or read the question, and should not pay for its context again."""
+        view = self.view()
+        return view | {"prompt": self.preview, "body": view["body"] and clip(view["body"], 200)}
 
     def view(self) -> Data:
         form = jsontext.loads(self.form)

@@ -12,7 +12,7 @@ from orch_inbox.clock import FOREVER, SECOND
 from orch_inbox.commands import folders
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.lease import Keeper, child_environment
-from orch_inbox.commands.worker import claiming, reporting
+from orch_inbox.commands.worker import reporting, showing, taking
 from orch_inbox.core.entities import messages, questions, tasks, threads
 from orch_inbox.core.lifecycle import holding, tending
 from orch_inbox.core.records import Run, Thread
@@ -47,7 +47,7 @@ class Job:
         ctx, why = self._ctx, f"The loop of {self._agent} was stopped."
         try:
             with Keeper(ctx, self._thread, tending.heartbeat):
-                self._thread = claiming.ready_folder(ctx, self._thread)
+                self._thread = taking.ready_folder(ctx, self._thread)
                 while self._thread.live and self._run_command():
                     pass
         except OrchError as error:
@@ -61,7 +61,7 @@ class Job:
         """True if it must run again at once, for an answer that came too late for it to see."""
         ctx, runner = self._ctx, self._settings.runner
         with ctx.read() as tx:
-            described = claiming.describe(ctx, tx, tx.get(Thread, self._thread.thread_id))
+            described = showing.describe(ctx, tx, tx.get(Thread, self._thread.thread_id))
             spec = tasks.spec(tx, self._thread.task)
             workspace = self._thread.checkout or tx.get(Run, self._thread.run_id).workspace
             self._answers_in_brief = self._unshown_answers(tx)

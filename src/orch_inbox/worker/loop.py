@@ -11,7 +11,7 @@ from orch_inbox.clock import FOREVER, SECOND
 from orch_inbox.commands import paging, recovery
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.shared_options import Agent, Client, Roles
-from orch_inbox.commands.worker import claiming
+from orch_inbox.commands.worker import claiming, taking
 from orch_inbox.core.entities import threads
 from orch_inbox.core.lifecycle import holding, tending
 from orch_inbox.core.records import Run, Thread
@@ -161,7 +161,7 @@ class Loop:
         """A thread, None to go on waiting, or False when the work is drained."""
         ctx.stop_if_cancelled()
         with ctx.read() as tx:
-            queue = claiming.queue_for(tx, self._agent, self._roles, self._run)
+            queue = taking.queue_for(tx, self._agent, self._roles, self._run)
             recovering = threads.next_recovery_command(tx, queue.run_id)
             if not recovering and not holding.next_to_claim(tx, queue, loop=True):
                 return False if self._drain and _drained(tx, queue.run_id) else None
@@ -173,7 +173,7 @@ class Loop:
             name = f"{thread.task_id}-{thread.attempt_no}-{thread.thread_id[4:12]}.log"
             tx.update(thread, log=os.path.join(ctx.files, "logs", thread.run_id, name))
 
-        return claiming.take_one(
+        return taking.take_one(
             ctx, lambda tx: (holding.next_to_claim(tx, queue, loop=True), queue), self._lease, name_log, loop=True
         )[0]
 

@@ -116,7 +116,7 @@ def answer(
         elif found.audience == HUMAN or confirm:
             tx.actor = person(ctx)
         asking.answer(tx, found, answer, note)
-    return {"question": found.view()}
+    return {"question": found.receipt()}
 
 
 def _pick(ctx: Context, question_id: str | None) -> tuple[str, list[str]]:
@@ -169,7 +169,7 @@ def _act(ctx: Context, question_id: str, act: Callable[[Txn, Question], None], a
     with ctx.write(actor) as tx:
         found = questions.require(tx, question_id)
         act(tx, found)
-    return {"question": found.view()}
+    return {"question": found.receipt()}
 
 
 def audit_(

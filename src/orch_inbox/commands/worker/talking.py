@@ -13,7 +13,8 @@ from orch_inbox.commands.asking import (
 )
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.shared_options import WAIT, Agent, Relay, Said, ThreadId, Timeout
-from orch_inbox.commands.worker.claiming import mark_shown, ready_folder
+from orch_inbox.commands.worker.showing import mark_shown
+from orch_inbox.commands.worker.taking import ready_folder
 from orch_inbox.core.entities import messages, questions, threads
 from orch_inbox.core.lifecycle import asking, holding
 from orch_inbox.core.records import HOLDER, HUMAN, LEADER, Question, Run, Thread
@@ -86,7 +87,7 @@ def ask(
             question = asking.ask(tx, form, agent, run.run_id if run else None)
     if wait:
         question = until_settled(ctx, question, timeout, _wait_again(agent, question), prompt=True)
-    return {"question": question.view()} if question.status == "open" else _settled(ctx, agent, question)
+    return {"question": question.receipt()} if question.status == "open" else _settled(ctx, agent, question)
 
 
 def wait(

@@ -6,7 +6,7 @@ from orch_inbox import jsontext
 from orch_inbox.commands import folders
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.lease import Keeper, child_environment
-from orch_inbox.commands.worker.claiming import ready_folder
+from orch_inbox.commands.worker.taking import ready_folder
 from orch_inbox.core.entities import threads
 from orch_inbox.core.lifecycle import holding
 from orch_inbox.core.records import Run, Thread
