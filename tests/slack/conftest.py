@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from slack.mock import MockSlack
 
 

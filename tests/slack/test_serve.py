@@ -3,8 +3,9 @@
 import signal
 
 import pytest
-from slack.mock import ANN
 from support.shell import PATIENCE, eventually, reply_of
+
+from slack.mock import ANN
 
 SERVE = "orch serve --slack --port 0 --json"
 
