@@ -142,7 +142,8 @@ def test_a_worktree_that_lost_its_link_does_not_commit_the_users_checkout(team, 
 
 def test_merge_refuses_a_branch_that_is_in_use_or_has_other_commits(team, repo):
     change(team, "a", {"a.txt": "a"})
-    team("orch merge --run r")
+    team.add("later")
+    assert team("orch merge --run r")["unfinished"] == 1
     git(repo, "switch", "orch/r/result")
     assert "checked out" in team.refused("wrong_state", "orch merge --run r")["message"]
     git(repo, "commit", "--allow-empty", "-m", "Mine")

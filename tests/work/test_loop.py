@@ -190,3 +190,8 @@ def test_one_task_that_exits_127_does_not_stop_every_loop(shell):
     script = "[ $ORCH_TASK = b ] || no-such-tool"
     assert work(shell, script)["error"]["code"] == "cannot_start"
     assert work(shell, script)["data"]["counts"] == {"done": 1, "failed": 2}
+
+
+def test_an_idle_loop_says_which_question_it_waits_for(shell):
+    shell("orch task add --run r --task a --dispatch --gate Deploy?")
+    assert b"r/a  Waits for the human" in shell.start("inbox work --agent w --drain -- true").stdout.readline()

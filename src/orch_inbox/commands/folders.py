@@ -11,7 +11,7 @@ from orch_inbox.core.specs import RunSpec
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.store import location
-from orch_inbox.text import first_line
+from orch_inbox.text import clip, first_line
 from orch_inbox.typing_lite import Data
 from orch_inbox.workspace import process, remote
 from orch_inbox.workspace.git import Git
@@ -151,7 +151,7 @@ def save(ctx: Context, thread: Thread, summary: str = "work in progress") -> Dat
     origin = f"Run {thread.run_id}, attempt {thread.attempt_no}, by {thread.claimed_by}."
     with worktree.lock():
         commit, left_out = saving.save(
-            worktree.git, thread.branch, f"{thread.task_id}: {first_line(summary, 200)}\n\n{origin}"
+            worktree.git, thread.branch, f"{thread.task_id}: {first_line(thread.title)}\n\n{clip(summary)}\n\n{origin}"
         )
         if remote_name:
             remote.push(worktree.repository, remote_name, commit, thread.branch, thread.thread_id[4:12])

@@ -14,12 +14,13 @@ from orch_inbox.commands.shared_options import Agent, Client, Roles
 from orch_inbox.commands.worker import claiming, taking
 from orch_inbox.core.entities import threads
 from orch_inbox.core.lifecycle import holding, tending
-from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.records import Question, Run, Thread
 from orch_inbox.core.specs import TIERS
 from orch_inbox.core.txn import Txn
 from orch_inbox.errors import ConnectionLost, OrchError, invalid
 from orch_inbox.options import Option, switch
 from orch_inbox.store import location
+from orch_inbox.text import first_line
 from orch_inbox.typing_lite import Annotated, Data
 from orch_inbox.worker.clients import Runner
 from orch_inbox.worker.job import Job, Settings
@@ -37,7 +38,7 @@ Words = Annotated[
 ]
 Jobs = Annotated[int, Option("N", "How many threads to work on at once. Default: 1.", options.whole_number(1, 64))]
 Once = Annotated[bool, switch("Stop after one thread.")]
-Drain = Annotated[bool, switch("Stop once a run exists and none is active.")]
+Drain = Annotated[bool, switch("Stop once the runs have ended. An open question keeps its run going.")]
 Models = Annotated[
     Sequence[tuple[str, str]], Option("TIER=MODEL", "The model for tasks of a tier.", _tier_and_model, many=True)
 ]
@@ -69,7 +70,26 @@ def work(
         raise invalid("say what to run: --client NAME, or -- COMMAND", "inbox work --help")
     ctx.workspace = workspace
     settings = settings_for(ctx, Runner.find(client, command, ctx.env.get("PATH")), model)
-    return Loop(ctx, agent, role, run, settings, lease, once=once, drain=drain).run(1 if once else jobs)
+    loop = Loop(ctx, agent, role, run, settings, lease, once=once, drain=drain)
+    if not ctx.json:
+        loop.on_idle = _telling_of_questions(ctx)
+    return loop.run(1 if once else jobs)
+
+
+def _telling_of_questions(ctx: Context) -> Callable[[Txn, str | None], None]:
+    """A loop that is idle for want of an answer must not look as if it hung."""
+    told: dict[str, Question] = {}
+
+    def tell(tx: Txn, run_id: str | None) -> None:
+        where = "status = 'open' AND task IS NOT NULL AND ? IN ('', run_id) ORDER BY seq LIMIT 10"
+        for question in tx.all(Question, where, run_id or ""):
+            if told.setdefault(question.question_id, question) is question:
+                waits = (
+                    f"Waits for the {question.audience} ({question.question_id[:12]}): {first_line(question.preview)}"
+                )
+                ctx.display.tell("question", f"{question.run_id}/{question.task_id}", waits)
+
+    return tell
 
 
 def settings_for(ctx: Context, runner: Runner, models: Models) -> Settings:
@@ -106,6 +126,7 @@ class Loop:
         self._slots: list[Context] = []
         self._faults: list[Exception] = []
         self._tally = Tally()
+        self.on_idle: Callable[[Txn, str | None], None] = lambda tx, run_id: None
         self.on_claim: Callable[[Context, Thread], None] = lambda ctx, thread: None
 
     def run(self, jobs: int, meanwhile: Callable[[Callable[[], bool]], None] | None = None) -> Data:
@@ -164,6 +185,7 @@ class Loop:
             queue = taking.queue_for(tx, self._agent, self._roles, self._run)
             recovering = threads.next_recovery_command(tx, queue.run_id)
             if not recovering and not holding.next_to_claim(tx, queue, loop=True):
+                self.on_idle(tx, queue.run_id)
                 return False if self._drain and _drained(tx, queue.run_id) else None
         if recovering:
             recovery.run_due(ctx, queue.run_id)

@@ -32,10 +32,11 @@ def skills(data: Data) -> Iterable[RenderableType]:
 
 
 def merge(data: Data) -> Iterable[RenderableType]:
-    yield Text.assemble(
-        state("done", "merged"), f" {data['count']} results into ", plain(data["branch"], "bold"), ". To take them:"
-    )
+    results = f" {data['count']} result{'s' * (data['count'] != 1)} into "
+    yield Text.assemble(state("done", "merged"), results, plain(data["branch"], "bold"), ". To take that branch:")
     yield command(f"git merge {data['branch']}")
+    if data["unfinished"]:
+        yield Text(f"Tasks of the run that are not finished, and so not in it: {data['unfinished']}.", "yellow")
 
 
 def cleanup(data: Data) -> Iterable[RenderableType]:

@@ -6,7 +6,18 @@ from rich.console import Group, RenderableType
 from rich.panel import Panel
 from rich.text import Text
 
-from orch_inbox.cli.views.style import COLOURS, command, local_time, more, one_line, plain, state, table, time_left
+from orch_inbox.cli.views.style import (
+    COLOURS,
+    command,
+    console,
+    local_time,
+    more,
+    one_line,
+    plain,
+    state,
+    table,
+    time_left,
+)
 from orch_inbox.typing_lite import Data
 
 
@@ -47,7 +58,9 @@ def card(question: Data, *, numbered: bool = False) -> RenderableType:
 
 
 def one(data: Data) -> Iterable[RenderableType]:
-    yield card(data["question"])
+    yield card(question := data["question"])
+    if question["status"] == "open" and console().is_terminal:  # an agent is never told how to answer for a person
+        yield command(f"orch question answer {question['question_id'][:12]}")
 
 
 def listing(data: Data) -> Iterable[RenderableType]:
@@ -68,8 +81,9 @@ def listing(data: Data) -> Iterable[RenderableType]:
         else Text("No questions.", "dim")
     )
     yield from more(data, "questions")
-    if data["questions"]:
-        yield command(f"orch question show {data['questions'][0]['question_id'][:12]}")
+    for first in data["questions"][:1]:
+        verb = "answer" if first["status"] == "open" and console().is_terminal else "show"
+        yield command(f"orch question {verb} {first['question_id'][:12]}")
 
 
 def audit(data: Data) -> Iterable[RenderableType]:

@@ -5,6 +5,7 @@ import os
 from orch_inbox.commands import folders, paging
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.shared_options import RunId
+from orch_inbox.core import states
 from orch_inbox.core.entities import messages, runs, tasks, threads
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.errors import OrchError
@@ -65,6 +66,7 @@ def _merge(ctx: Context, git: Git, run_id: str) -> Data:
         "base": run.base_commit,
         "merged": merged[: paging.ROWS],
         "count": len(results),
+        "unfinished": sum(n for status, n in run.task_counts().items() if status not in states.FINISHED),
     }
 
 

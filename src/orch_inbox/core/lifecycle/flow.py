@@ -28,7 +28,7 @@ def _ask_first(tx: Txn, task: Task) -> None:
     from orch_inbox.core import forms
 
     spec = tasks.spec(tx, task.id)
-    about = f"Task {task.task_id}: {task.title}\n\n{spec.get('body', '')}".strip()
+    about = f"Task {task.task_id}: " + ("\n\n".join(filter(None, (spec.get("title"), spec.get("body")))) or task.title)
     if task.clarify_due:
         question = questions.create(tx, "clarify", forms.form(spec["clarify"], about), LEADER, task.run_id, task)
     else:
