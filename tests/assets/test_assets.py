@@ -99,3 +99,9 @@ def test_installed_outside_the_checkout_it_passes_the_first_case(bare_shell, fol
     skills = json.loads(run("venv/bin/orch skill install --client pi --json"))["data"]["skills"]
     paths = {f"{skill['name'].upper()}_SKILL_PATH": skill["path"] for skill in skills}
     assert "1 passed" in run(f"{ROOT}/scripts/run_orch_skill_forward_tests.sh {FIRST_CASE}", env=os.environ | paths)
+
+
+def test_the_demo_plays_to_its_end(bare_shell):
+    finished = bare_shell.run(str(ROOT / "scripts/demo"))
+    assert finished.returncode == 0, finished
+    assert all(part in finished.stdout for part in ("orch/shop/result", "4 files changed", "scripted"))

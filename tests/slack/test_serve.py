@@ -3,11 +3,11 @@
 import signal
 
 import pytest
-from support.shell import PATIENCE, eventually, reply_of
+from support.shell import PATIENCE, asset, eventually, reply_of
 
 from slack.mock import ANN
 
-SERVE = "orch serve --slack --port 0 --json"
+SERVE = f"{asset('orch')} serve --slack --port 0 --json"
 
 
 @pytest.fixture
