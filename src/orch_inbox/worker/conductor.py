@@ -7,7 +7,7 @@ from orch_inbox import options
 from orch_inbox.clock import FOREVER
 from orch_inbox.commands import asking
 from orch_inbox.commands.context import Context
-from orch_inbox.commands.leader import pipeline
+from orch_inbox.commands.leader import pipeline, pipeline_views
 from orch_inbox.commands.leader.runs import NewRun, PlanFile, Variables
 from orch_inbox.commands.shared_options import Client
 from orch_inbox.core.entities import questions, tasks
@@ -77,7 +77,7 @@ def start(
         )
         workers.on_claim = lambda ctx, thread: _banner(ctx, thread, dict(model))
         workers.run(_REVIEWERS, lambda going: _attend(ctx, found.run_id, going))
-    return pipeline.state(ctx, run=found.run_id) | {"resumed": resumed}
+    return pipeline_views.state(ctx, run=found.run_id) | {"resumed": resumed}
 
 
 def _banner(ctx: Context, thread: Thread, models: dict[str, str]) -> None:

@@ -1,23 +1,21 @@
-"""Creating or resuming the pipeline's run, and reading its state."""
+"""Creating or resuming the pipeline's run."""
 
 import hashlib
 import os
 import time
 
-from orch_inbox import jsontext, pipeline, text
+from orch_inbox import jsontext, pipeline
 from orch_inbox.commands.context import Context
 from orch_inbox.commands.leader import planning
-from orch_inbox.commands.shared_options import RunId
 from orch_inbox.core import graphs, specs
-from orch_inbox.core.entities import runs
 from orch_inbox.core.lifecycle import steering
 from orch_inbox.core.records import Run, Task
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.pipeline import folder as folders
-from orch_inbox.pipeline import follower, phases
+from orch_inbox.pipeline import phases
 from orch_inbox.pipeline.sources import Source
 from orch_inbox.plans import plan as plans
-from orch_inbox.typing_lite import Data, Mapping
+from orch_inbox.typing_lite import Mapping
 
 
 def create_or_resume(
@@ -109,25 +107,3 @@ def _adapt(plan: plans.Plan, *, interview: bool, sequential: bool) -> None:
         plan.tasks[task_id] = specs.normal(spec)
     if cycle := graphs.find_cycle({task_id: spec.get("after", ()) for task_id, spec in plan.tasks.items()}):
         raise graphs.cycle_error(cycle)
-
-
-def state(ctx: Context, *, run: RunId | None = None) -> Data:
-    """Show how far the pipeline has come, phase by phase.
-
-    $ orch pipeline state --run graph-board
-    """
-    with ctx.read() as tx:
-        found = runs.named_or_newest(tx, run)
-        if not found.pipeline:
-            raise OrchError("wrong_state", f"run {found.run_id} is not a pipeline", f"orch status --run {found.run_id}")
-        reply = {"run": found.view(), "state": follower.current_state(tx, found)}
-    follower.PipelineFollower().after_commit(ctx.open(), found)  # in case a writer was killed before it wrote them
-    return reply
-
-
-def export(ctx: Context) -> Data:
-    """Print the pipeline's plan, to change and pass to `pipeline start --plan`.
-
-    $ orch pipeline export
-    """
-    return {"plan": text.read_file(pipeline.PLAN)}
