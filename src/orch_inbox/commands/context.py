@@ -47,9 +47,8 @@ class Context:
         self._db_flag = db
         self._database: Database | None = None
         self.workspace: str | None = None  # the checkout of a worker on another machine
-        self.patience = (
-            float(env["ORCH_RECONNECT"]) if env.get("ORCH_RECONNECT", "").isdecimal() else 0
-        )  # seconds to wait for a server
+        reconnect = env.get("ORCH_RECONNECT", "")
+        self.patience = float(reconnect) if reconnect.isdecimal() else 0  # seconds to wait for a server
         self._store: Store | None = None
         self._latest: Transaction | None = None
         self._after_output: list[Mark] = []

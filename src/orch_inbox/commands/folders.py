@@ -59,9 +59,9 @@ def assign(ctx: Context, tx: Txn, thread: Thread) -> None:
     if not thread.folder and (
         code or (thread.execution_mode == "analysis" and threads.upstream_results(tx, thread.task))
     ):
-        name = f"{thread.task_id}-{thread.attempt_no}"
-        folder = os.path.join(ctx.files, "worktrees", thread.run_id, f"{name}-{thread.thread_id[4:12]}")
-        tx.update(thread, folder=folder, branch=f"orch/{thread.run_id}/{name}" if code else None)
+        branch = f"orch/{thread.run_id}/{thread.task_id}-{thread.attempt_no}"
+        folder = os.path.join(ctx.files, "worktrees", thread.run_id, thread.file_name)
+        tx.update(thread, folder=folder, branch=branch if code else None)
 
 
 def require_reachable(ctx: Context, thread: Thread) -> None:
@@ -77,7 +77,7 @@ def require_reachable(ctx: Context, thread: Thread) -> None:
 
 def worktree_of(ctx: Context, thread: Thread) -> Worktree:
     with ctx.read() as tx:
-        return Worktree(thread.checkout or tx.get(Run, thread.run_id).workspace, thread.folder or "", thread.branch)
+        return Worktree(thread.repository(tx.get(Run, thread.run_id)), thread.folder or "", thread.branch)
 
 
 def prepare(ctx: Context, thread: Thread) -> Thread:
@@ -154,7 +154,7 @@ def save(ctx: Context, thread: Thread, summary: str = "work in progress") -> Dat
             worktree.git, thread.branch, f"{thread.task_id}: {first_line(thread.title)}\n\n{clip(summary)}\n\n{origin}"
         )
         if remote_name:
-            remote.push(worktree.repository, remote_name, commit, thread.branch, thread.thread_id[4:12])
+            remote.push(worktree.repository, remote_name, commit, thread.branch, thread.short_id)
         with ctx.write() as tx:
             sql = "UPDATE threads SET result_commit = ? WHERE thread_id = ? AND status <> 'done'"
             tx.execute(sql, commit, thread.thread_id)

@@ -136,6 +136,18 @@ class Thread(Record):
     def live(self) -> bool:
         return self.finished_at is None
 
+    @property
+    def short_id(self) -> str:
+        return self.thread_id[4:12]
+
+    @property
+    def file_name(self) -> str:
+        """For its worktree and its log. The id keeps it apart from those of a deleted run of the same name."""
+        return f"{self.task_id}-{self.attempt_no}-{self.short_id}"
+
+    def repository(self, run: Run) -> str:
+        return self.checkout or run.workspace
+
     def place(self, run: Run) -> str:
         """Where its work is done."""
         root = self.folder or self.checkout

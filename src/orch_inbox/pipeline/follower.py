@@ -47,24 +47,24 @@ def _write_files(store: Store, run: Run) -> None:
         tx = Txn(store, store.begin(write=False), "system", "pipeline")
         try:
             run = tx.get(Run, run.run_id)
-            state, team = current_state(tx, run), phases.team(tx, run)
+            state, team = phases.state(tx, run), phases.team(tx, run)
             _name_skipped_reviewers(tx, run, state["phases"]["review"])
         finally:
             store.rollback()
-        for name, content in ((pipeline.STATE, state), (pipeline.TEAM_STATE, team)):
+        for name, content in ((pipeline.STATE, with_commit(state)), (pipeline.TEAM_STATE, team)):
             if content:
                 replace_file(os.path.join(run.workspace, name), (json.dumps(content, indent=2) + "\n").encode())
     finally:
         os.close(folder)
 
 
-def current_state(tx: Txn, run: Run) -> Data:
-    state = phases.state(tx, run)
+def with_commit(state: Data) -> Data:
+    """Adds the deploy phase's commit. It runs git, so no transaction may be open."""
     if (deploy := state["phases"]["deploy"])["status"].startswith("done"):
         from orch_inbox.workspace.git import Git
 
         until = f"--before={deploy['completedAt'][:19]}Z"
-        deploy["artifact"] = Git(run.workspace, is_root=True).attempt("rev-list", "-1", until, "HEAD")[1] or None
+        deploy["artifact"] = Git(state["workspace"], is_root=True).attempt("rev-list", "-1", until, "HEAD")[1] or None
     return state
 
 

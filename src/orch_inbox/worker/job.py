@@ -63,7 +63,7 @@ class Job:
         with ctx.read() as tx:
             described = showing.describe(ctx, tx, tx.get(Thread, self._thread.thread_id))
             spec = tasks.spec(tx, self._thread.task)
-            workspace = self._thread.checkout or tx.get(Run, self._thread.run_id).workspace
+            workspace = self._thread.repository(tx.get(Run, self._thread.run_id))
             self._answers_in_brief = self._unshown_answers(tx)
             if seen := messages.unshown(tx, self._thread):
                 ctx.once_shown(lambda tx: messages.mark_shown(tx, self._thread, seen[-1]))

@@ -192,8 +192,7 @@ class Loop:
             return self._claim(ctx)
 
         def name_log(tx: Txn, thread: Thread) -> None:
-            name = f"{thread.task_id}-{thread.attempt_no}-{thread.thread_id[4:12]}.log"
-            tx.update(thread, log=os.path.join(ctx.files, "logs", thread.run_id, name))
+            tx.update(thread, log=os.path.join(ctx.files, "logs", thread.run_id, f"{thread.file_name}.log"))
 
         return taking.take_one(
             ctx, lambda tx: (holding.next_to_claim(tx, queue, loop=True), queue), self._lease, name_log, loop=True

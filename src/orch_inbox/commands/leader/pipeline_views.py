@@ -13,15 +13,15 @@ def state(ctx: Context, *, run: RunId | None = None) -> Data:
 
     $ orch pipeline state --run graph-board
     """
-    from orch_inbox.pipeline import follower
+    from orch_inbox.pipeline import follower, phases
 
     with ctx.read() as tx:
         found = runs.named_or_newest(tx, run)
         if not found.pipeline:
             raise OrchError("wrong_state", f"run {found.run_id} is not a pipeline", f"orch status --run {found.run_id}")
-        reply = {"run": found.view(), "state": follower.current_state(tx, found)}
+        current = phases.state(tx, found)
     follower.PipelineFollower().after_commit(ctx.open(), found)  # in case a writer was killed before it wrote them
-    return reply
+    return {"run": found.view(), "state": follower.with_commit(current)}
 
 
 def export(ctx: Context) -> Data:
