@@ -7,7 +7,7 @@ import select
 import time
 from statistics import median
 
-from page.browser import chromium
+from web.browser import chromium
 
 from benchmarks.measure import Place
 from benchmarks.plans import write_plan

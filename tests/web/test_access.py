@@ -5,7 +5,7 @@ import ssl
 from urllib.parse import urlsplit
 
 import pytest
-from page.browser import serve
+from web.browser import serve
 
 pytestmark = pytest.mark.engine("sqlite")
 

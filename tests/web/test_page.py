@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from page.browser import chromium, serve
 from playwright.sync_api import expect
 from support.shell import asset, reply_of
+from web.browser import chromium, serve
 
 ASK = "orch question ask --run r --prompt Fruit? --option a=Apple --option b=Banana"
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"

@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from page.browser import chromium, serve
 from support.shell import ROOT, Shell, eventually
 from support.team import Team
+from web.browser import chromium, serve
 
 from orch_inbox.clock import Clock
 
