@@ -1,8 +1,10 @@
 """The parts of the docs that come from the code. `cog -r -I scripts docs/*.md` writes them in."""
 
-from orch_inbox.commands.catalog import COMMANDS
-from orch_inbox.commands.signature import Command
+from types import UnionType
+
+from orch_inbox.cli.catalog import COMMANDS, find
 from orch_inbox.errors import CODES
+from orch_inbox.typing_lite import TypedDict
 
 # These lead from nearly every state, and would bury the rest of the picture.
 _LEADERS_OWN = ("skipped", "cancelled", "waiting")
@@ -34,14 +36,28 @@ def exit_codes():
 
 
 def reference(program):
-    return "\n".join(_command(Command(program, name)) for name in COMMANDS[program])
+    return "\n".join(_command(find(program, name)) for name in COMMANDS[program])
 
 
 def _command(command):
     lines = [f"### {command.program} {command.name}", "", command.help, "", "```sh", *command.examples, "```", ""]
     if command.parameters:
         lines += ["| Option | |", "| --- | --- |", *map(_option, command.parameters), ""]
+    if replies := _records(command.function.__annotations__["return"]):
+        lines += ["Reply: " + ", or else: ".join(map(_fields, replies)), ""]
     return "\n".join(lines)
+
+
+def _records(kind):
+    options = kind.__args__ if isinstance(kind, UnionType) else [kind]
+    return [option for option in options if isinstance(option, type) and issubclass(option, TypedDict)]
+
+
+def _fields(record):
+    fields = {
+        name: kind for base in reversed(record.__mro__) for name, kind in vars(base).get("__annotations__", {}).items()
+    }
+    return ", ".join(f"`{name}{'[]' * str(kind).startswith('list[')}`" for name, kind in fields.items())
 
 
 def _option(parameter):

@@ -5,18 +5,20 @@ import zlib
 from pathlib import Path
 
 from benchmarks.measure import ROOT
-from orch_inbox.commands.context import Context
-from orch_inbox.core.entities import runs, threads
-from orch_inbox.core.lifecycle import holding, planning
+from orch_inbox.commands import new_context
 from orch_inbox.core.records import Thread
-from orch_inbox.core.reports.reader import Reader
-from orch_inbox.store.base import migrations_after
+from orch_inbox.core.reports.subscription import Subscription
+from orch_inbox.core.rules import claims, edits, results
+from orch_inbox.core.tables import runs
+from orch_inbox.core.tables.queue import Queue
+from orch_inbox.store import migrations
+from orch_inbox.store.base import FORMAT
 
 TASKS, EVENTS = 100_000, 1_000_000
 
 
 def copy_of_large_database(place):
-    kept = ROOT / "build" / f"large-{zlib.crc32(''.join(migrations_after(0)).encode()):08x}.db"
+    kept = ROOT / "build" / f"large-{zlib.crc32(migrations.script(FORMAT).encode()):08x}.db"
     if not kept.exists():
         shutil.move(build(place.folder / "building.db"), kept)
     Path(place.env["ORCH_DB"]).parent.mkdir()
@@ -25,21 +27,21 @@ def copy_of_large_database(place):
 
 
 def build(path):
-    ctx = Context(str(path))
-    ctx.open(create=True)
+    ctx = new_context(str(path))
+    ctx.connection.open(create=True)
     with ctx.write() as tx:
         run = runs.create(tx, "r", {}, "/", None)
-        planning.add_all(tx, run, {f"t{n}": {"body": f"Do step {n}.", "dispatch": True} for n in range(TASKS)})
-    queue = threads.Queue("w", (), None)
+        edits.add_all(tx, run, {f"t{n}": {"body": f"Do step {n}.", "dispatch": True} for n in range(TASKS)})
+    queue = Queue("w", (), None)
     for _ in range(TASKS // 1000):
         with ctx.write("w") as tx:
             for thread in tx.all(Thread, "status = 'pending' ORDER BY priority DESC, seq LIMIT 1000"):
-                holding.claim(tx, thread, queue, None)
+                claims.claim(tx, thread, queue, None, "worker")
                 for step in range(EVENTS // TASKS - 5):
                     tx.emit("task_progress", "r", f"Part {step}", thread.task_id, thread.thread_id)
-                holding.report(tx, thread, holding.result("done", "It went well."))
+                results.record(tx, thread, results.report("done", "It went well."))
     with ctx.write() as tx:  # as a leader that had kept up would have left it
-        Reader("leader", "r", (), None, None).mark(tx, tx.value("SELECT MAX(event_id) FROM events"))
+        Subscription("leader", "r", (), None, None).mark(tx, tx.value("SELECT MAX(event_id) FROM events"))
         tx.execute("UPDATE tasks SET reconciled = status")
     ctx.close()
     return path

@@ -24,7 +24,7 @@ NEEDED_TO_BOOT = ("encodings/__init__.pyc", "encodings/aliases.pyc", "encodings/
 
 
 def data_files():
-    for folder in ("store", "pipeline", "guard", "web", "skills/orch", "skills/inbox"):
+    for folder in ("store", "pipeline", "guard", "clients", "web", "skills/orch", "skills/inbox"):
         for file in (package / folder).rglob("*"):
             if file.is_file() and file.suffix not in (".py", ".pyc") and "assets" not in file.relative_to(package).parts:
                 yield str(file), str(Path("orch_inbox") / file.parent.relative_to(package))

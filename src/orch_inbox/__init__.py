@@ -1,3 +1,3 @@
 """orch + inbox: a leader and its workers share one database and speak JSON."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"

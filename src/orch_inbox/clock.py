@@ -20,9 +20,7 @@ class Clock:
         return its_time
 
 
-def iso(ms: int | None) -> str | None:
-    if ms is None:
-        return None
+def iso(ms: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(ms // SECOND)) + f".{ms % SECOND:03d}Z"
 
 

@@ -1,52 +1,77 @@
 """Every way a command can say no, and the exit code that goes with it."""
 
-from orch_inbox.typing_lite import Any, Data
+from orch_inbox.typing_lite import Any, Data, Literal, TypedDict, get_args
 
-CODES = {
-    1: (
-        "not_found",
-        "already_exists",
-        "wrong_state",
-        "already_claimed",
-        "not_assigned",
-        "not_holder",
-        "thread_finished",
-        "not_open",
-        "cycle",
-        "check_failed",
-        "merge_conflict",
-        "unreachable_commits",
-        "denied",
-    ),
-    2: ("invalid_input", "too_large", "confirm_required"),
-    3: ("timeout", "no_work", "run_ended", "needs_leader"),
-    4: ("no_database", "not_our_database", "newer_database", "storage", "cannot_start", "internal"),
-    130: ("interrupted",),
+Refused = Literal[
+    "not_found",
+    "already_exists",
+    "wrong_state",
+    "already_claimed",
+    "not_assigned",
+    "not_holder",
+    "thread_finished",
+    "not_open",
+    "cycle",
+    "check_failed",
+    "merge_conflict",
+    "unreachable_commits",
+    "denied",
+]
+BadInput = Literal["invalid_input", "too_large", "confirm_required"]
+NothingCame = Literal["timeout", "no_work", "run_ended", "needs_leader"]
+Machine = Literal["no_database", "not_our_database", "newer_database", "storage", "cannot_start", "internal"]
+Signal = Literal["interrupted"]
+Code = Refused | BadInput | NothingCame | Machine | Signal
+
+CODES: dict[int, tuple[Code, ...]] = {
+    1: get_args(Refused),
+    2: get_args(BadInput),
+    3: get_args(NothingCame),
+    4: get_args(Machine),
+    130: get_args(Signal),
 }
+
+
+class ErrorView(TypedDict):
+    code: Code
+    message: str
+    hint: str | None
+    details: Data
 
 
 class OrchError(Exception):
     """A refusal. `hint` is the next thing to try, as a command line where there is one."""
 
-    def __init__(self, code: str, message: str, hint: str | None = None, **details: Any) -> None:
+    def __init__(self, code: Code, message: str, hint: str | None = None, **details: Any) -> None:
         super().__init__(message)
-        self.code = code
+        self.code: Code = code
         self.message = message
         self.hint = hint
         self.details = details
         self.commits = False
         self.exit_code = next(status for status, codes in CODES.items() if code in codes)
 
-    def view(self) -> Data:
+    def has_code(self, *codes: Code) -> bool:
+        return self.code in codes
+
+    def view(self) -> ErrorView:
         return {"code": self.code, "message": self.message, "hint": self.hint, "details": self.details}
 
     def recorded(self) -> "OrchError":
-        """The transaction wrote down what it refuses, so it must still commit."""
+        """Mark it as written down by its transaction, which must therefore still commit."""
         self.commits = True
         return self
 
 
-class ConnectionLost(OrchError):
+class SentBack(OrchError):
+    """A step of finishing refused a report. The thread is still its holder's."""
+
+
+class DatabaseError(OrchError):
+    """The database cannot be used. That is never the fault of a task, so it must fail none."""
+
+
+class ConnectionLost(DatabaseError):
     """The database server went away, and may be back."""
 
 
@@ -60,7 +85,7 @@ def require_confirmation(confirmed: bool, act: str) -> None:
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    """The assets carry everything; a pip install has only the extras that it asked for."""
+    """Refuse unless these can be imported. The assets carry everything; a pip install has only its extras."""
     from importlib.util import find_spec
 
     if missing := [module for module in modules if not find_spec(module)]:

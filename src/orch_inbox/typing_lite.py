@@ -1,35 +1,94 @@
 """The parts of `typing` and `collections.abc` that hot calls need. Importing those would add half to a call.
 
 Type checkers see the real names. At run time `Annotated[T, option]` is just `option`, so a command's
-`__annotations__` are its options.
+`__annotations__` are its options, and a `Literal` is the tuple of its words.
 """
 
-__all__ = ["Annotated", "Any", "Callable", "Data", "Iterator", "Mapping", "Sequence", "TypeVar", "TypedDict", "Unpack"]
+__all__ = [
+    "TYPE_CHECKING",
+    "Annotated",
+    "Any",
+    "Callable",
+    "ClassVar",
+    "Data",
+    "Generic",
+    "Iterator",
+    "Literal",
+    "Mapping",
+    "NotRequired",
+    "Sequence",
+    "TypeVar",
+    "TypedDict",
+    "Unpack",
+    "cast",
+    "dataclass_transform",
+    "get_args",
+]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping, Sequence
-    from typing import Annotated, Any, TypedDict, TypeVar, Unpack
+    from typing import (
+        Annotated,
+        Any,
+        ClassVar,
+        Generic,
+        Literal,
+        NotRequired,
+        TypedDict,
+        TypeVar,
+        Unpack,
+        cast,
+        dataclass_transform,
+        get_args,
+    )
 else:
     from _collections_abc import Callable, Iterator, Mapping, Sequence
 
     Any = object
+    get_args = tuple
 
     def TypeVar(name, bound=None):
         return object
+
+    def cast(kind, value):
+        return value
+
+    def dataclass_transform(**settings):
+        return lambda cls: cls
 
     class Annotated:
         def __class_getitem__(cls, parts):
             return parts[1]
 
     class Unpack:
-        def __class_getitem__(cls, fields):
-            return fields
+        def __class_getitem__(cls, inner):
+            return inner
+
+    ClassVar = NotRequired = Unpack
+
+    class Generic:
+        __slots__ = ()
+
+        def __class_getitem__(cls, parameters):
+            return cls
+
+    class Literal(tuple):
+        def __class_getitem__(cls, words):
+            return cls(words if isinstance(words, tuple) else (words,))
+
+        def __or__(self, other):
+            return self
+
+        __ror__ = __or__
 
     class TypedDict:
         def __init_subclass__(cls, total=True):
             pass
 
+        def __new__(cls, fields):
+            return fields
+
 
 Data = dict[str, Any]
-"""A JSON object."""
+"""A JSON object or a row whose shape is not ours to declare."""

@@ -21,28 +21,28 @@ if "done" in sys.argv:
     ),
     "store-twice": Break(
         "duplicate result",
-        "core/lifecycle/holding.py",
+        "core/tables/messages.py",
         """
-def _keep(*args, keep=_keep):
+def add_report(*args, keep=add_report):
     keep(*args)
     keep(*args)
 """,
     ),
     "invent-result": Break(
         "unexpected result",
-        "core/lifecycle/holding.py",
+        "core/rules/results.py",
         """
-def report(tx, thread, reported, *more, report=report):
-    return report(tx, thread, reported | {"summary": "made up"}, *more)
+def record(tx, thread, reported, *more, record=record):
+    return record(tx, thread, reported | {"summary": "made up"}, *more)
 """,
     ),
     "share-thread": Break(
         "two holders",
-        "core/lifecycle/holding.py",
+        "core/rules/claims.py",
         """
-def next_to_claim(tx, queue, *, loop=False, real=next_to_claim):
-    taken = not loop and tx.first(Thread, "status = 'claimed' AND claimed_by <> ?", queue.agent)
-    return taken or real(tx, queue, loop=loop)
+def next_to_claim(tx, queue, keeper, real=next_to_claim):
+    taken = keeper == "worker" and tx.first(Thread, "status = 'claimed' AND claimed_by <> ?", queue.agent)
+    return taken or real(tx, queue, keeper)
 
 def claim(tx, thread, *args, real=claim, **more):
     if thread.status != "claimed":
@@ -51,7 +51,7 @@ def claim(tx, thread, *args, real=claim, **more):
     ),
     "ignore-dependency": Break(
         "ahead of dependency",
-        "core/lifecycle/flow.py",
+        "core/rules/progress.py",
         """
 def advance(tx, waiting, real=advance):
     for task in waiting:
@@ -61,26 +61,27 @@ def advance(tx, waiting, real=advance):
     ),
     "ignore-gate": Break(
         "ahead of gate",
-        "core/lifecycle/flow.py",
+        "core/rules/progress.py",
         """
 def _ask_first(tx, task):
-    tx.update(task, gate_due=0, clarify_due=0)
+    task.gate_due = task.clarify_due = 0
     advance(tx, [task])
 """,
     ),
     "last-answer-wins": Break(
         "second answer",
-        "core/lifecycle/asking.py",
+        "core/rules/answers.py",
         """
 def answer(tx, question, given, note, real=answer):
     if question.status != "answered":
         return real(tx, question, given, note)
-    tx.update(question, note=note)
+    question.note = note
+    tx.save(question)
 """,
     ),
     "mark-before-reply": Break(
         "missed event",
-        "commands/envelope.py",
+        "runtime/envelope.py",
         """
 def run(ctx, *args, real=run):
     outcome = real(ctx, *args)
@@ -88,6 +89,6 @@ def run(ctx, *args, real=run):
     return outcome
 """,
     ),
-    "commit-nothing": Break("lost edit", "workspace/saving.py", "\n_stage = lambda git: []\n"),
-    "release-nothing": Break("unfinished run", "core/entities/tasks.py", "\nreleased_by = lambda tx, task: []\n"),
+    "commit-nothing": Break("lost edit", "git/commits.py", "\n_stage = lambda git: []\n"),
+    "release-nothing": Break("unfinished run", "core/tables/tasks.py", "\nreleased_by = lambda tx, task: []\n"),
 }

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 from support.team import Team
 
-from orch_inbox.core.entities import events
+from orch_inbox.core.tables import events
 
 FINAL = ("done", "failed", "cancelled")
 EXTRAS = [

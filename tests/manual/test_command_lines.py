@@ -8,7 +8,7 @@ import pytest
 from support.shell import ROOT
 from support.team import Team
 
-from orch_inbox.cli import reader
+from orch_inbox.cli import fast_parser
 from orch_inbox.clock import Clock
 
 pytestmark = pytest.mark.engine("sqlite")
@@ -73,7 +73,7 @@ def set_scene(team, call):
 @pytest.mark.parametrize(("line", "needs_a_service"), command_lines())
 def test_the_line_works(bare_shell, repo, db, line, needs_a_service):
     program, *argv = shlex.split(line)
-    call = reader.read(program, argv)
+    call = fast_parser.read(program, argv)
     assert call, "it is not a command line"
     if needs_a_service:
         call.command.bind(call.raw, {})

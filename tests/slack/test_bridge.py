@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.shell import eventually
 
-from orch_inbox.commands.context import Display
 from orch_inbox.errors import OrchError
+from orch_inbox.runtime.terminal import Display
 from orch_inbox.slack import markup
 from orch_inbox.slack.bridge import Bridge
 from orch_inbox.text import MAX_TEXT
@@ -31,7 +31,7 @@ def new_bridge(team, slack, told):
 
     def new(**settings):
         ctx = team.context()
-        ctx.env, ctx.display = team.env | slack.env | settings, Listener()
+        ctx.caller.env, ctx.terminal.display = team.env | slack.env | settings, Listener()
         return Bridge(ctx)
 
     slack.now = lambda: team.clock.now() / 1000

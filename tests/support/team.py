@@ -4,11 +4,10 @@ import json
 import os
 import shlex
 
-from orch_inbox import jsontext, options
-from orch_inbox.cli import reader
+from orch_inbox import commands, jsontext, options
+from orch_inbox.cli import fast_parser
 from orch_inbox.clock import Clock
-from orch_inbox.commands import envelope
-from orch_inbox.commands.context import Context
+from orch_inbox.runtime import envelope
 
 
 class SetClock(Clock):
@@ -33,12 +32,12 @@ class Team:
         self._connected.close()
 
     def context(self, db=None):
-        return Context(db, env=self.env, clock=self.clock)
+        return commands.new_context(db, env=self.env, clock=self.clock)
 
     def call(self, line, *more, lose_reply=False):
         """The envelope and the exit code."""
         program, *argv = shlex.split(line)
-        call = reader.read(program, [*argv, *map(str, more)])
+        call = fast_parser.read(program, [*argv, *map(str, more)])
         assert call, f"not a well-formed line: {line}"
         command, ctx = call.command, self._connected or self.context(call.db)
         try:

@@ -4,13 +4,14 @@ import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, whi
 import os
 import sys
 
-from orch_inbox import jsontext
-from orch_inbox.cli import reader
-from orch_inbox.commands import envelope
-from orch_inbox.commands.catalog import COMMANDS
-from orch_inbox.commands.context import Context
+from orch_inbox import commands, jsontext
+from orch_inbox.cli import fast_parser
+from orch_inbox.cli.catalog import COMMANDS
+from orch_inbox.core.views import QuestionView
 from orch_inbox.errors import OrchError
-from orch_inbox.typing_lite import Callable, Data
+from orch_inbox.runtime import envelope
+from orch_inbox.runtime.context import Context
+from orch_inbox.typing_lite import Callable
 
 
 def orch() -> None:
@@ -38,44 +39,45 @@ def start(program: str) -> None:
 
 
 def run(program: str, argv: list[str]) -> int:
-    call = reader.read(program, argv) or _ask_typer(program, argv)
+    call = fast_parser.read(program, argv) or _ask_typer(program, argv)
     if isinstance(call, int):
         return call
-    command, ctx = call.command, Context(call.db)
-    ctx.json = call.json
+    command, ctx = call.command, commands.new_context(call.db)
+    terminal = ctx.terminal
+    terminal.json = call.json
     if program == "orch":
-        ctx.actor = ctx.env.get("ORCH_AGENT") or ctx.actor
-    ctx.print_reply = lambda data: _print(program, envelope.success(command.name, data), as_json=call.json)
+        ctx.caller.actor = ctx.caller.env.get("ORCH_AGENT") or ctx.caller.actor
+    terminal.print_reply = lambda data: _print(program, envelope.success(command.name, data), as_json=call.json)
     if command.name == "guard hook":
         return _run_hook(ctx, call)
     if not call.json:
         from orch_inbox.cli.views.activity import TerminalDisplay
 
-        ctx.display = TerminalDisplay()
+        terminal.display = TerminalDisplay()
     if "relay" in call.raw:
         from orch_inbox.cli import relay
 
-        ctx.prompter, ctx.prompt_via = relay.ask, "local"
+        terminal.prompter, terminal.prompt_via = relay.ask, "local"
     elif os.isatty(0):
-        ctx.prompter = _prompt
+        terminal.prompter = _prompt
     try:
         reply, status = envelope.run(ctx, command, call.raw)
-        ctx.display.close()
-        if not ctx.replied or status:
-            _print(program, reply, as_json=call.json and not ctx.replied, as_lines="jsonl" in call.raw)
+        terminal.display.close()
+        if not terminal.replied or status:
+            _print(program, reply, as_json=call.json and not terminal.replied, as_lines="jsonl" in call.raw)
         ctx.output_written()
         return status
     finally:
         ctx.close()
 
 
-def _run_hook(ctx: Context, call: reader.Call) -> int:
+def _run_hook(ctx: Context, call: fast_parser.Call) -> int:
     """A client lets the command run after any exit but 2, so that is what every failure must be."""
     reason = "the guard was interrupted"
     try:
         reply, _ = envelope.run(ctx, call.command, call.raw)
         ctx.close()
-        if reply["ok"]:
+        if reply["ok"] is True:
             return 0
         reason = f"{reply['error']['message']}. {reply['error']['hint'] or ''}"
     except BaseException:
@@ -84,13 +86,13 @@ def _run_hook(ctx: Context, call: reader.Call) -> int:
     return 2
 
 
-def _prompt(question: Data, still_open: Callable[[], bool]) -> list[str] | None:
+def _prompt(question: QuestionView, still_open: Callable[[], bool]) -> list[str] | None:
     from orch_inbox.cli import prompt
 
     return prompt.ask(question, still_open)
 
 
-def _ask_typer(program: str, argv: list[str]) -> reader.Call | int:
+def _ask_typer(program: str, argv: list[str]) -> fast_parser.Call | int:
     from orch_inbox.cli import typer_app
 
     as_json = "--json" in (argv[: argv.index("--")] if "--" in argv else argv)
@@ -104,16 +106,16 @@ def _ask_typer(program: str, argv: list[str]) -> reader.Call | int:
         reply, status = envelope.failure(name, error)
         _print(program, reply, as_json=as_json)
         return status
-    if isinstance(outcome, reader.Call):
+    if isinstance(outcome, fast_parser.Call):
         return outcome
     _write(jsontext.dumps(envelope.success(name, {"text": outcome})) + "\n" if as_json else outcome)
     return 0
 
 
-def _print(program: str, reply: Data, *, as_json: bool, as_lines: bool = False) -> None:
+def _print(program: str, reply: envelope.Envelope, *, as_json: bool, as_lines: bool = False) -> None:
     if as_json:
         _write(jsontext.dumps(reply) + "\n")
-    elif as_lines and reply["ok"]:
+    elif as_lines and reply["ok"] is True:
         _write("".join(jsontext.dumps(record) + "\n" for record in reply["data"]["events"]))
     else:
         from orch_inbox.cli import views

@@ -10,13 +10,13 @@ from rich.text import Text
 from orch_inbox.cli.views import questions
 from orch_inbox.cli.views.style import console, plain
 from orch_inbox.core import forms
+from orch_inbox.core.views import QuestionView
 from orch_inbox.errors import OrchError
-from orch_inbox.typing_lite import Data
 
 _LOOK_EVERY = 0.05
 
 
-def ask(question: Data, still_open: Callable[[], bool]) -> list[str] | None:
+def ask(question: QuestionView, still_open: Callable[[], bool]) -> list[str] | None:
     screen = console(stderr=True)
     termios.tcflush(0, termios.TCIFLUSH)  # what was typed before the question appeared is no answer to it
     screen.print(questions.card(question, numbered=True))
@@ -52,7 +52,7 @@ def _read_line(still_open: Callable[[], bool]) -> bytes | None:
     return None
 
 
-def _by_name(question: Data, line: str) -> list[str]:
+def _by_name(question: QuestionView, line: str) -> list[str]:
     """Options can be picked by their number too."""
     line = line.strip()
     numbers = {str(number): choice["id"] for number, choice in enumerate(question["options"], 1)}

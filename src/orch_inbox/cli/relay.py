@@ -6,13 +6,14 @@ import sys
 
 from orch_inbox import jsontext
 from orch_inbox.core import forms
+from orch_inbox.core.views import QuestionView
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.typing_lite import Callable, Data, Iterator
 
 _LOOK_EVERY = 0.05
 
 
-def ask(question: Data, still_open: Callable[[], bool]) -> list[str] | None:
+def ask(question: QuestionView, still_open: Callable[[], bool]) -> list[str] | None:
     """Writes the question as a line of JSON to stderr, and reads a line with a JSON list of answers from stdin.
 
     After a line that is no answer, the question is written again, with an `error`.
@@ -40,7 +41,7 @@ def _lines(still_open: Callable[[], bool]) -> Iterator[bytes]:
             yield from lines
 
 
-def _answers(question: Data, line: bytes) -> list[str]:
+def _answers(question: QuestionView, line: bytes) -> list[str]:
     import json  # not for the many commands that are simply allowed
 
     try:

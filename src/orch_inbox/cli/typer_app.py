@@ -11,11 +11,11 @@ from typing import Any
 import typer
 
 from orch_inbox import __version__
-from orch_inbox.cli.reader import Call
-from orch_inbox.commands.catalog import ABOUT, COMMANDS
-from orch_inbox.commands.signature import Command, Raw
+from orch_inbox.cli.catalog import ABOUT, COMMANDS, find
+from orch_inbox.cli.fast_parser import Call
 from orch_inbox.errors import invalid
 from orch_inbox.parameters import Parameter
+from orch_inbox.runtime.command import Command, Raw
 
 _EXIT_CODES = "Exit codes: 0 done, 1 refused, 2 bad input, 3 nothing came, 4 the database or the machine."
 
@@ -66,7 +66,7 @@ def _build(program: str, raw: Raw, choose: Callable[[Command], None], words: set
     root = group(program, _slot("version", bool, version))
     groups = {"": root}
     for name in COMMANDS[program]:
-        command = Command(program, name)
+        command = find(program, name)
         parent, _, leaf = name.rpartition(" ")
         if parent not in groups:
             groups[parent] = group(parent)

@@ -1,29 +1,30 @@
 """What a question asks, and which answers fit it."""
 
-from orch_inbox.core.records import HUMAN
+from orch_inbox.core.kinds import Audience
+from orch_inbox.core.shapes import Answer, Choice, Form, Offer
 from orch_inbox.errors import invalid
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data, Sequence
+from orch_inbox.typing_lite import Sequence
 
 APPROVE, DENY, STOP = "approve", "deny", "stop"
 MAX_OPTIONS = 50
 
 
-def option(id: str, label: str, description: str | None = None, flags: Sequence[str] = ()) -> Data:
+def option(id: str, label: str, description: str | None = None, flags: Sequence[str] = ()) -> Choice:
     return {"id": id, "label": label, "description": description, "flags": list(flags)}
 
 
 def form(
     prompt: str,
     body: str | None = None,
-    options: Sequence[Data] = (),
+    options: Sequence[Choice] = (),
     *,
-    to: str = HUMAN,
+    to: Audience = "human",
     deadline: int | None = None,
     recommend: str | None = None,
     escape: str | None = None,
     multi: bool = False,
-) -> Data:
+) -> Form:
     offered = list(options)
     if not offered and (recommend or escape or multi):
         raise invalid("--recommend, --escape and --multi need options", "Add --option ID=LABEL for each choice.")
@@ -34,7 +35,7 @@ def form(
         if not _lookup(offered, STOP):
             offered.append(option(STOP, "Stop", "None of these: do not go on."))
     for choice in offered:
-        if any(_lookup(offered, choice[key]) is not choice for key in ("id", "label")):
+        if any(_lookup(offered, name) is not choice for name in (choice["id"], choice["label"])):
             raise invalid(
                 f"option {choice['id']!r} shares its id or label with another, so an answer could mean either"
             )
@@ -49,11 +50,11 @@ def form(
     }
 
 
-def approval(prompt: str, body: str | None = None, deadline: int | None = None) -> Data:
+def approval(prompt: str, body: str | None = None, deadline: int | None = None) -> Form:
     return form(prompt, body, [option(APPROVE, "Approve"), option(DENY, "Deny")], escape=DENY, deadline=deadline)
 
 
-def read_answer(asked: Data, given: Sequence[str]) -> str | list[str]:
+def read_answer(asked: Offer, given: Sequence[str]) -> Answer:
     """The text of a free answer, or the id of the chosen option, or their ids if several may be chosen."""
     offered = asked["options"]
     if not asked["multi"]:
@@ -71,7 +72,7 @@ def read_answer(asked: Data, given: Sequence[str]) -> str | list[str]:
     return chosen
 
 
-def say_answer(asked: Data, answer: str | list[str], note: str | None) -> str:
+def say_answer(asked: Offer, answer: Answer, note: str | None) -> str:
     """An answer in words, for the agent that asked."""
     said = str(answer)
     if asked["options"]:
@@ -81,17 +82,22 @@ def say_answer(asked: Data, answer: str | list[str], note: str | None) -> str:
     return f"{said}\nNote: {note}" if note else said
 
 
-def is_escape(asked: Data, answer: str | list[str]) -> bool:
+def is_escape(asked: Offer, answer: Answer) -> bool:
     return answer in (asked["escape"], [asked["escape"]])
 
 
-def _lookup(offered: Sequence[Data], text: str) -> Data | None:
+def says(answer: Answer | None, word: str) -> bool:
+    """Whether an answer is that word, however it was capitalised or punctuated."""
+    return isinstance(answer, str) and answer.strip(" \t\r\n.!`'\"").casefold() == word.casefold()
+
+
+def _lookup(offered: Sequence[Choice], text: str) -> Choice | None:
     wanted = text.strip().casefold()
     return next((o for o in offered if wanted in (o["id"].casefold(), o["label"].strip().casefold())), None)
 
 
-def _choose(offered: Sequence[Data], text: str, what: str = "the answer") -> str:
+def _choose(offered: Sequence[Choice], text: str, what: str = "the answer") -> str:
     if choice := _lookup(offered, text):
-        return str(choice["id"])
+        return choice["id"]
     ids = [choice["id"] for choice in offered]
     raise invalid(f"{what} {clip(text, 80)!r} is not one of the options: {', '.join(ids)}", options=ids)

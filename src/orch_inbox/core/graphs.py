@@ -6,8 +6,8 @@ from orch_inbox.typing_lite import Mapping, Sequence
 Graph = Mapping[str, Sequence[str]]
 
 
-def stages(graph: Graph) -> dict[str, int]:
-    """From 1: a stage's tasks need only tasks of earlier ones. Those on or after a cycle are left out."""
+def depths(graph: Graph) -> dict[str, int]:
+    """Each task's depth: 1, or one more than its deepest dependency's. Those on or after a cycle are left out."""
     unmet = {task: sum(other in graph for other in after) for task, after in graph.items()}
     dependents: dict[str, list[str]] = {}
     for task, after in graph.items():
@@ -25,7 +25,7 @@ def stages(graph: Graph) -> dict[str, int]:
 
 
 def find_cycle(graph: Graph) -> list[str] | None:
-    stuck = graph.keys() - stages(graph).keys()
+    stuck = graph.keys() - depths(graph).keys()
     if not stuck:
         return None
     path: dict[str, int] = {}

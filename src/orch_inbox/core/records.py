@@ -1,140 +1,131 @@
-"""The rows of the main tables, and how each looks in a reply."""
+"""The rows of the tables. Times are in milliseconds, flags are 0 or 1, and JSON is stored as text."""
 
 from orch_inbox import jsontext
-from orch_inbox.clock import iso
-from orch_inbox.core import states
-from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data
+from orch_inbox.core import kinds, states
+from orch_inbox.core.row import GENERATED, Record, Row
+from orch_inbox.core.shapes import Answer, Form, Report, Saved
+from orch_inbox.typing_lite import cast
 
 LEADER = "leader"
-HOLDER = "holder"
-HUMAN = "human"
 ANYONE = ""
 
 
-class Record:
-    TABLE: str
-    KEY: str
-    TRANSITIONS: states.Transitions
-    status: str
-
-    def __init__(self, row: Data) -> None:
-        self.__dict__ = row
-
-
-class Run(Record):
+class Run(Record[states.RunStatus]):
     TABLE, KEY, TRANSITIONS = "runs", "run_id", states.RUN
 
-    seq: int
+    seq: int = GENERATED
     run_id: str
-    version: int
+    version: int = 0
     goal: str
     workspace: str
     subfolder: str  # the workspace's path within its repository, such as "/web", or ""
     base_commit: str | None
-    merged_commit: str | None  # what `orch merge` last wrote, to tell our commits from anyone else's
-    has_code: int  # spares runs without code tasks the search for results upstream
-    pipeline: str | None  # JSON: the name, slug and review mode of a run that `pipeline start` made
-    counts: str
-    event_count: int
+    merged_commit: str | None = None  # what `orch merge` last wrote, to tell our commits from anyone else's
+    has_code: int = 0  # spares runs without code tasks the search for results upstream
+    pipeline: str | None = None  # JSON that `pipeline start` keeps here; no rule reads it
+    counts: str = "{}"
+    event_count: int = 0
     created_at: int
-    ended_at: int | None
+    ended_at: int | None = None
 
-    def view(self) -> Data:
-        return {"run_id": self.run_id, "status": self.status, "goal": self.goal, "workspace": self.workspace}
-
-    def task_counts(self) -> dict[str, int]:
+    def task_counts(self) -> dict[states.TaskStatus, int]:
         return dict.fromkeys(states.TASK, 0) | dict(jsontext.loads(self.counts))
 
 
-class Task(Record):
+class Task(Record[states.TaskStatus]):
     TABLE, KEY, TRANSITIONS = "tasks", "id", states.TASK
 
     id: int
     run_id: str
     task_id: str
-    version: int  # rises with each change of status, so an event can tell whether it still stands
-    reconciled: str
+    version: int = 0  # rises with each change of status, so an event can tell whether it still stands
+    reconciled: str = ""  # the status that `reconcile` last showed
     changed_at: int
     unmet: int  # dependencies that are not yet done or skipped
+    depth: int  # 1, or one more than its deepest dependency's
     title: str
     assigned_to: str
-    execution_mode: str
+    execution_mode: kinds.Mode
     priority: int
     auto_dispatch: int
     time_limit: int | None
-    on_failure: str
+    on_failure: kinds.OnFailure
+    phase: str | None
+    team: str | None
     retries_left: int
     recovery_left: int
     clarify_due: int
     gate_due: int
-    fresh_due: int  # the next attempt starts without the work of the last
-    deaths: int  # of worker loops, while they held this task
-    attempt_no: int
-    thread_id: str | None
-    claimed_by: str | None
-    summary: str | None
-    concerns: str
+    fresh_due: int = 0  # the next attempt starts without the work of the last
+    deaths: int = 0  # of worker loops, while they held this task
+    gave_up: int = 0  # it is skipped because it failed, and not by the leader's choice
+    in_turn: int = 0  # its whole team gave up, and was then tried again one at a time
+    attempt_no: int = 0
+    thread_id: str | None = None
+    claimed_by: str | None = None
+    summary: str | None = None
+    concerns: str = "[]"
 
-    def view(self) -> Data:
-        return {
-            "task_id": self.task_id,
-            "title": self.title,
-            "status": self.status,
-            "assigned_to": self.assigned_to or None,
-            "claimed_by": self.claimed_by,
-            "attempt_no": self.attempt_no,
-            "thread_id": self.thread_id,
-            "summary": self.summary,
-            "concerns": jsontext.loads(self.concerns),
-        }
+    def concern_list(self) -> list[str]:
+        return list(jsontext.loads(self.concerns))
 
 
-class Thread(Record):
+class Thread(Record[states.ThreadStatus]):
     """One attempt at a task."""
 
     TABLE, KEY, TRANSITIONS = "threads", "thread_id", states.THREAD
 
-    seq: int
+    seq: int = GENERATED
     thread_id: str
     task: int
     run_id: str
     task_id: str
     attempt_no: int
-    origin: str  # dispatch, retry, auto_retry, recovery or released
+    origin: kinds.Origin
     recovery: int
     title: str
     assigned_to: str
-    execution_mode: str
+    execution_mode: kinds.Mode
     priority: int
     fresh: int
     created_at: int
-    claimed_by: str | None
-    claimed_at: int | None
-    lease: int
-    lease_until: int | None
-    limit_at: int | None
-    blocked_at: int | None
-    stale_at: int | None
-    replace_at: int | None
-    due_at: int | None  # the first of lease_until, limit_at and replace_at that counts now
-    tended_until: int | None  # set when a worker loop holds it: how long that loop vouches for its command
-    shown_message: int | None
-    handed_in: str | None  # a result that waits for the loop to commit its work
-    checkout: str | None  # the holder's own, where that is not the run's workspace
-    folder: str | None  # its worktree, if it has one
-    branch: str | None
-    start_commit: str | None  # set once the worktree is ready
-    conflicts: str | None  # the files in which upstream results clashed
-    result_commit: str | None
-    log: str | None
-    finished_at: int | None
-    reason: str | None
-    summary: str | None
+
+    claimed_by: str | None = None
+    claimed_at: int | None = None
+    keeper: kinds.Keeper = "worker"
+    loop_alive_until: int | None = None  # how long a loop that keeps it is taken to be alive
+    lease: int = 0
+    lease_until: int | None = None
+    limit_at: int | None = None
+    blocked_at: int | None = None
+    stale_at: int | None = None
+    replace_at: int | None = None
+    upkeep_at: int | None = None  # the first of lease_until, limit_at and replace_at that counts now
+
+    stage: kinds.Stage = "working"
+    report: str | None = None  # JSON: the result that is being finished
+    refusal: str | None = None  # JSON: why the last one was sent back
+
+    checkout: str | None = None  # the holder's own, where that is not the run's workspace
+    folder: str | None = None  # its worktree, if it has one
+    branch: str | None = None  # if its work is committed
+    start_commit: str | None = None
+    conflicts: str | None = None  # JSON: the files in which upstream results clashed
+    result_commit: str | None = None
+    saved: str | None = None  # JSON: what there is to say about that commit
+    log: str | None = None
+
+    finished_at: int | None = None
+    reason: kinds.Reason | None = None
+    summary: str | None = None
 
     @property
     def live(self) -> bool:
         return self.finished_at is None
+
+    @property
+    def holder(self) -> str:
+        return self.claimed_by or ""
 
     @property
     def short_id(self) -> str:
@@ -145,6 +136,9 @@ class Thread(Record):
         """For its worktree and its log. The id keeps it apart from those of a deleted run of the same name."""
         return f"{self.task_id}-{self.attempt_no}-{self.short_id}"
 
+    def is_under_a_loop(self, now: int) -> bool:
+        return self.keeper == "loop" and (self.loop_alive_until or 0) >= now
+
     def repository(self, run: Run) -> str:
         return self.checkout or run.workspace
 
@@ -153,108 +147,89 @@ class Thread(Record):
         root = self.folder or self.checkout
         return root + run.subfolder if root else run.workspace
 
-    def row_view(self) -> Data:
-        names = ("thread_id", "status", "run_id", "task_id", "title", "attempt_no")
-        return {name: getattr(self, name) for name in names}
+    def conflict_list(self) -> list[str]:
+        return list(jsontext.loads(self.conflicts)) if self.conflicts else []
 
-    def view(self) -> Data:
-        when_set = {"lease_until": iso(self.lease_until), "commit": self.result_commit, "log": self.log}
-        return {
-            **self.row_view(),
-            "assigned_to": self.assigned_to or None,
-            "claimed_by": self.claimed_by,
-            "execution_mode": self.execution_mode,
-            "summary": self.summary,
-            "reason": self.reason,
-            **{name: value for name, value in when_set.items() if value},
-        }
+    def pending_report(self) -> Report:
+        return cast(Report, jsontext.loads(self.report or ""))
 
-    def attempt_view(self) -> Data:
-        return {
-            "task_id": self.task_id,
-            "attempt_no": self.attempt_no,
-            "thread_id": self.thread_id,
-            "assigned_to": self.assigned_to or None,
-            "execution_mode": self.execution_mode,
-        }
+    def what_was_saved(self) -> Saved:
+        return cast(Saved, jsontext.loads(self.saved) if self.saved else {})
 
 
-class Message(Record):
-    TABLE, KEY = "messages", "message_id"
-
-    message_id: int
-    task: int
-    thread_id: str | None
-    kind: str  # note, message, progress, answer, result or late_result
-    sender: str
-    recipient: str  # LEADER or HOLDER
-    at: int
-    summary: str | None
-    body: str | None
-    extras: str | None
-
-    def view(self) -> Data:
-        return {
-            "message_id": self.message_id,
-            "kind": self.kind,
-            "sender": self.sender,
-            "at": iso(self.at),
-            "summary": self.summary,
-            "body": self.body,
-            **(jsontext.loads(self.extras) if self.extras else {}),
-        }
-
-
-class Question(Record):
+class Question(Record[states.QuestionStatus]):
     TABLE, KEY, TRANSITIONS = "questions", "question_id", states.QUESTION
 
-    seq: int
+    seq: int = GENERATED
     question_id: str
     run_id: str | None
     task: int | None
     task_id: str | None
     thread_id: str | None
-    kind: str  # question, gate, clarify or approval
-    audience: str  # LEADER or HUMAN
-    version: int
+    kind: kinds.QuestionKind
+    audience: kinds.Audience
+    version: int = 0
     asked_by: str
     asked_at: int
     deadline_at: int | None
-    shown: int  # whether the asker has seen how it ended
-    expiry_shown: int
-    answered_via: str | None
-    answered_by: str | None
-    answered_at: int | None
-    channel_ref: str | None
+    upkeep_at: int | None  # its deadline, while it is open
     preview: str
-    answer: str | None
-    note: str | None
-    form: str  # what was asked, as JSON: prompt, body, options, recommended, escape, multi
+    form: str
+    answer: str | None = None
+    note: str | None = None
+    answered_via: str | None = None
+    answered_by: str | None = None
+    answered_at: int | None = None
+    channel_ref: str | None = None
 
-    def receipt(self) -> Data:
-        """For a caller who has just written or read the question, and should not pay for its context again."""
-        view = self.view()
-        return view | {"prompt": self.preview, "body": view["body"] and clip(view["body"], 200)}
+    def asked(self) -> Form:
+        return cast(Form, jsontext.loads(self.form))
 
-    def view(self) -> Data:
-        form = jsontext.loads(self.form)
-        del form["request"]
-        return {
-            "question_id": self.question_id,
-            "run_id": self.run_id,
-            "task_id": self.task_id,
-            "thread_id": self.thread_id,
-            "kind": self.kind,
-            "to": self.audience,
-            "status": self.status,
-            "asked_by": self.asked_by,
-            "asked_at": iso(self.asked_at),
-            **form,
-            "answer": jsontext.loads(self.answer) if self.answer else None,
-            "note": self.note,
-            "answered_via": self.answered_via,
-            "answered_by": self.answered_by,
-            "answered_at": iso(self.answered_at),
-            "deadline_at": iso(self.deadline_at),
-            "channel_ref": self.channel_ref,
-        }
+    def chosen(self) -> Answer | None:
+        return cast(Answer, jsontext.loads(self.answer)) if self.answer else None
+
+
+class Message(Row):
+    TABLE, KEY = "messages", "message_id"
+
+    message_id: int = GENERATED
+    task: int
+    thread_id: str | None
+    kind: kinds.MessageKind
+    sender: str
+    recipient: kinds.Recipient
+    at: int
+    summary: str | None
+    body: str | None
+    extras: str | None  # JSON: the rest of a result
+
+    def reported(self) -> Report:
+        """The report that a `result` or a `late_result` holds."""
+        return cast(Report, {"summary": self.summary, "body": self.body, **jsontext.loads(self.extras or "")})
+
+
+class Mail(Row):
+    TABLE, KEY = "mail", "mail_id"
+
+    mail_id: int = GENERATED
+    task: int | None
+    thread_id: str | None
+    agent: str | None = None
+    message_id: int | None = None
+    question_id: str | None = None
+
+
+class Event(Row):
+    TABLE, KEY = "events", "event_id"
+
+    event_id: int = GENERATED
+    ordinal: int  # its number within its run
+    topic: kinds.Topic
+    run_id: str | None
+    at: int
+    actor: str
+    task_id: str | None
+    thread_id: str | None
+    question_id: str | None
+    version: int | None  # of its task, question or run, just after it
+    summary: str | None

@@ -1,19 +1,17 @@
 """What a leader says about a task. One declaration serves `task add`, `task edit` and plan files."""
 
 from orch_inbox import options
+from orch_inbox.core import kinds
 from orch_inbox.options import Option, long_text, switch
-from orch_inbox.typing_lite import Annotated, Sequence, TypedDict
-
-MODES = ("analysis", "shared", "code")
-TIERS = ("heavy", "default", "fast")
+from orch_inbox.typing_lite import Annotated, Sequence, TypedDict, cast, get_args
 
 Assignee = Annotated[str, Option("NAME", "The agent or role that may claim it. Default: anyone.", options.name)]
 Mode = Annotated[
-    str,
+    kinds.Mode,
     Option(
         "MODE",
         "analysis (default): change no code. shared: edit the workspace in place. code: a git worktree of its own.",
-        choices=MODES,
+        choices=get_args(kinds.Mode),
     ),
 ]
 
@@ -43,9 +41,24 @@ class TaskSpec(TypedDict, total=False):
     recovery_to: Annotated[str, Option("NAME", "Who gets the recovery. Default: the same assignee.", options.name)]
     recovery_command: Annotated[str, Option("COMMAND", "Run this as the recovery, in place of an agent.", options.word)]
     on_failure: Annotated[
-        str, Option("ACTION", "When all attempts fail: stop (default), or skip and go on.", choices=("stop", "skip"))
+        kinds.OnFailure,
+        Option(
+            "ACTION", "When all attempts fail: stop (default), or skip and go on.", choices=get_args(kinds.OnFailure)
+        ),
     ]
-    tier: Annotated[str, Option("TIER", "heavy, default or fast: `inbox work` can map it to a model.", choices=TIERS)]
+    tier: Annotated[
+        kinds.Tier,
+        Option("TIER", "heavy, default or fast: `inbox work` can map it to a model.", choices=get_args(kinds.Tier)),
+    ]
+    phase: Annotated[str, Option("NAME", "The phase of the run that it belongs to.", options.name)]
+    team: Annotated[
+        str,
+        Option("NAME", "If all tasks of this team fail and are skipped, they are tried again in turn.", options.name),
+    ]
+    confirmation: Annotated[
+        str, Option("WORD", "A person must answer this to one of its questions before it is done.", options.filled)
+    ]
+    decide_alone: Annotated[bool, switch("Its brief says to ask nothing.")]
     dispatch: Annotated[bool, switch("Send it out as soon as it is ready, now or later.")]
 
 
@@ -57,13 +70,13 @@ def normal(spec: TaskSpec) -> TaskSpec:
     kept = {key: value for key, value in spec.items() if value and value != _DEFAULTS.get(key)}
     if "after" in kept:
         kept["after"] = sorted(set(spec["after"]))
-    return kept  # type: ignore[return-value]
+    return cast(TaskSpec, kept)
 
 
 def contradiction(spec: TaskSpec) -> str | None:
-    if "recovery" in spec and "recovery_command" in spec:
+    if spec.get("recovery") and spec.get("recovery_command"):
         return "give a recovery or a recovery command, not both"
-    if "recovery_to" in spec and "recovery" not in spec:
+    if spec.get("recovery_to") and not spec.get("recovery"):
         return "a recovery's assignee is given, but no recovery"
     return None
 
@@ -71,6 +84,9 @@ def contradiction(spec: TaskSpec) -> str | None:
 class RunSpec(TypedDict, total=False):
     goal: str
     context: str
+    opening: str
+    excerpt: str
+    phases: Sequence[str]
     workspace: str  # as it was asked for; the run's row has the folder that came of it
     base: str
     setup: str

@@ -1,15 +1,22 @@
 """Every status, and where each may go next. All changes of status are checked against these tables."""
 
-Transitions = dict[str, tuple[str, ...]]
+from orch_inbox.typing_lite import Literal
 
-RUN: Transitions = {
+RunStatus = Literal["active", "done", "failed", "cancelled"]
+TaskStatus = Literal[
+    "waiting", "ready", "dispatched", "running", "blocked", "parked", "stale", "failed", "done", "skipped", "cancelled"
+]
+ThreadStatus = Literal["pending", "claimed", "blocked", "answered", "done", "failed", "cancelled"]
+QuestionStatus = Literal["open", "expired", "answered", "withdrawn"]
+
+RUN: dict[RunStatus, tuple[RunStatus, ...]] = {
     "active": ("done", "failed", "cancelled"),
     "done": ("active",),
     "failed": ("active", "done", "cancelled"),
     "cancelled": (),
 }
 
-TASK: Transitions = {
+TASK: dict[TaskStatus, tuple[TaskStatus, ...]] = {
     "waiting": ("ready", "blocked", "skipped", "cancelled"),
     "ready": ("dispatched", "waiting", "skipped", "cancelled"),
     "dispatched": ("running", "dispatched", "waiting", "skipped", "cancelled"),
@@ -23,7 +30,7 @@ TASK: Transitions = {
     "cancelled": (),
 }
 
-THREAD: Transitions = {
+THREAD: dict[ThreadStatus, tuple[ThreadStatus, ...]] = {
     "pending": ("claimed", "cancelled"),
     "claimed": ("blocked", "done", "failed", "cancelled"),
     "blocked": ("answered", "failed", "cancelled"),
@@ -33,16 +40,26 @@ THREAD: Transitions = {
     "cancelled": (),
 }
 
-QUESTION: Transitions = {
+QUESTION: dict[QuestionStatus, tuple[QuestionStatus, ...]] = {
     "open": ("answered", "expired", "withdrawn"),
     "expired": ("open", "withdrawn"),
     "answered": (),
     "withdrawn": (),
 }
 
-RELEASING = ("done", "skipped")
+RELEASING: tuple[TaskStatus, ...] = ("done", "skipped")
 """A task in one of these lets its dependents start."""
-FINISHED = (*RELEASING, "cancelled")
-MOVING = ("ready", "dispatched", "running", "blocked", "parked", "stale")
+FINISHED: tuple[TaskStatus, ...] = (*RELEASING, "cancelled")
+MOVING: tuple[TaskStatus, ...] = ("ready", "dispatched", "running", "blocked", "parked", "stale")
 """A run is active while it has a task in one of these."""
-BY_PROGRESS = (*FINISHED, "failed", "stale", "parked", "blocked", "running", "dispatched", "ready", "waiting")
+BY_PROGRESS: tuple[TaskStatus, ...] = (
+    *FINISHED,
+    "failed",
+    "stale",
+    "parked",
+    "blocked",
+    "running",
+    "dispatched",
+    "ready",
+    "waiting",
+)

@@ -8,9 +8,9 @@ import apsw
 
 from orch_inbox import jsontext
 from orch_inbox.errors import OrchError
+from orch_inbox.processes.capture import OverLimit, capture
 from orch_inbox.text import MIB
 from orch_inbox.typing_lite import Callable, Data
-from orch_inbox.workspace import process
 
 MAX_TEXT = 2 * MIB
 MAX_TREE = 8 * MIB  # about 10,000 words
@@ -47,7 +47,7 @@ class Parser:
             raise Unreadable(f"It is longer than {MAX_TEXT // MIB} MiB.")
         deadline = time.monotonic() + _SECONDS_IF_LONG if len(source) > _LONG_TEXT else self._began + _SECONDS
         try:
-            status, tree, _ = process.capture(
+            status, tree, _ = capture(
                 [self._shfmt, "-ln", "bash", "--to-json"],
                 {},
                 input=source,
@@ -59,6 +59,6 @@ class Parser:
                 raise Unreadable("It does not parse as a shell command.")
             self._room -= len(tree)
             parsed: Data = jsontext.loads(tree.decode())
-        except (process.OverLimit, apsw.SQLError, RecursionError):
+        except (OverLimit, apsw.SQLError, RecursionError):
             raise Unreadable("It has too many words, or is nested too deeply, to be read.") from None
         return parsed

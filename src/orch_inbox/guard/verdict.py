@@ -5,16 +5,31 @@ from orch_inbox.guard.parser import Unreadable
 from orch_inbox.guard.policy import Policy, Rule
 from orch_inbox.guard.units import Line, Unit
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data, Iterator
+from orch_inbox.typing_lite import Iterator, Literal, NotRequired, TypedDict
 
 MAX_MATCHES = 20
 MAX_ARGUMENTS = 20_000  # characters: a pattern may take quadratic time over them
 _UNIT_SHOWN = 500
 
 
-def matches(policy: Policy, command: str) -> list[Data]:
+class Match(TypedDict):
+    rule: str
+    risk_class: str
+    reason: str
+    unit: str
+
+
+class Verdict(TypedDict):
+    decision: Literal["allow", "ask", "approved"]
+    matches: list[Match]
+    enabled: NotRequired[bool]
+    question_id: NotRequired[str]
+    answered_by: NotRequired[str | None]
+
+
+def matches(policy: Policy, command: str) -> list[Match]:
     """No match means that it may run. What is returned is already redacted."""
-    found = []
+    found: list[Match] = []
     for rule, risk_class, reason, unit in _objections(policy, command):
         found.append({"rule": rule, "risk_class": risk_class, "reason": reason, "unit": _shown(policy, command, unit)})
         if len(found) == MAX_MATCHES:

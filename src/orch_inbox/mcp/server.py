@@ -10,12 +10,11 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from orch_inbox import __version__, jsontext
-from orch_inbox.commands import envelope, sessions
-from orch_inbox.commands.context import Context, Mark
 from orch_inbox.errors import did_you_mean, invalid
 from orch_inbox.mcp import tools
 from orch_inbox.mcp.wire import Wire
-from orch_inbox.typing_lite import Data
+from orch_inbox.runtime import envelope, sessions
+from orch_inbox.runtime.context import Context, Mark
 
 _AT_ONCE = 256
 
@@ -43,7 +42,7 @@ class ToolServer:
 
     async def _list(self, request: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         return types.ListToolsResult(
-            tools=[tools.describe(name, command, self._ctx.env) for name, command in self._commands.items()]
+            tools=[tools.describe(name, command, self._ctx.caller.env) for name, command in self._commands.items()]
         )
 
     async def _call(
@@ -55,17 +54,17 @@ class ToolServer:
         await self._wire.mark_written()
         ctx = self._pool.take()
 
-        def run() -> tuple[Data, list[Mark]]:
+        def run() -> tuple[envelope.Envelope, list[Mark]]:
             try:
-                return sessions.call(ctx, command, params.arguments or {})[0], ctx.take_marks()
+                return sessions.call(ctx, command, params.arguments or {}), ctx.take_marks()
             finally:
-                if ctx.cancelled:
+                if ctx.connection.cancelled:
                     ctx.close()
 
         try:
             reply, marks = await asyncio.get_running_loop().run_in_executor(None, run)
         except asyncio.CancelledError:
-            ctx.cancel()
+            ctx.connection.cancel()
             raise
         self._pool.give_back(ctx)
         if marks:
@@ -80,9 +79,9 @@ class ToolServer:
         self._pool.give_back(ctx)
 
 
-def _result(reply: Data) -> types.CallToolResult:
+def _result(reply: envelope.Envelope) -> types.CallToolResult:
     return types.CallToolResult(
         content=[types.TextContent(type="text", text=jsontext.dumps(reply))],
-        structured_content=reply,
+        structured_content=dict(reply),
         is_error=not reply["ok"],
     )

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from mcp_types import Tool
 
-from orch_inbox.commands.signature import Command
+from orch_inbox.commands import find
+from orch_inbox.runtime.command import Command
 
 _OFFERED = {
     "orch": (
@@ -26,6 +27,7 @@ _OFFERED = {
     "inbox": ("fetch", "claim", "show", "progress", "send", "ask", "wait", "done", "fail"),
 }
 _FOR_PEOPLE = ("confirm", "via", "relay")
+_FOR_PLANS = ("phase", "team", "confirmation", "decide_alone")
 
 INSTRUCTIONS = {
     "orch": "Lead a team: run_create, task_add, then wait and act on `attention` until the run is done.",
@@ -34,9 +36,11 @@ INSTRUCTIONS = {
 
 
 def commands(program: str) -> dict[str, Command]:
-    found = {name.replace(" ", "_"): Command(program, name) for name in _OFFERED[program]}
+    found = {name.replace(" ", "_"): find(program, name) for name in _OFFERED[program]}
     for command in found.values():
-        command.parameters = [parameter for parameter in command.parameters if parameter.name not in _FOR_PEOPLE]
+        command.parameters = [
+            parameter for parameter in command.parameters if parameter.name not in _FOR_PEOPLE + _FOR_PLANS
+        ]
     return found
 
 

@@ -1,4 +1,4 @@
-"""The seven-phase pipeline. Its tasks are data, in plan.toml; this is the little that a plan cannot say."""
+"""The seven-phase pipeline. All that it does is said in plan.toml; this starts it, and shows how far it has come."""
 
 import os
 
@@ -7,3 +7,7 @@ PRESETS = os.path.join(os.path.dirname(__file__), "presets")
 SPEC = "artifacts/spec.md"
 STATE = "artifacts/memory/demo-state.json"
 TEAM_STATE = "artifacts/sessions/team-state.json"
+
+INTERVIEW = "interview"
+PHASES = ("plan", "architect", "implement", "review", "e2e", "doc", "deploy")
+CONFIRMED = "confirmed"

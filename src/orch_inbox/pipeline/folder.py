@@ -4,13 +4,14 @@ import os
 
 from orch_inbox import pipeline
 from orch_inbox.errors import invalid
+from orch_inbox.git import commits
+from orch_inbox.git.program import Git
 from orch_inbox.installation import replace_file
-from orch_inbox.store import location
-from orch_inbox.workspace import saving
-from orch_inbox.workspace.git import Git
+from orch_inbox.store import address, location
 
 _MARKER = ".git/orch-pipeline"
 _NEVER_COMMITTED = (
+    f"{location.FOLDER}/",
     "node_modules/",
     "__pycache__/",
     ".venv/",
@@ -24,9 +25,10 @@ def database_of(folder: str) -> str | None:
     """The database of the pipeline that this folder holds, if it holds one."""
     try:
         with open(os.path.join(folder, _MARKER), encoding="utf-8") as file:
-            return file.read()
+            owner = file.read()
     except OSError:
         return None
+    return owner if address.is_url(owner) else os.path.normpath(os.path.join(folder, owner))
 
 
 def require_unused(folder: str, database: str) -> None:
@@ -46,7 +48,9 @@ def require_unused(folder: str, database: str) -> None:
 
 
 def prepare(folder: str, database: str, spec: str | None) -> None:
-    replace_file(os.path.join(folder, _MARKER), database.encode())  # first, so that a killed start can be run again
+    moves_with_it = os.path.isabs(database) and f"{folder}/".startswith(f"{location.project_of(database)}/")
+    owner = os.path.relpath(database, folder) if moves_with_it else database
+    replace_file(os.path.join(folder, _MARKER), owner.encode())  # first, so that a killed start can be run again
     git = Git(folder, is_root=True)
     git("init", "--quiet")
     git.identify()
@@ -55,8 +59,8 @@ def prepare(folder: str, database: str, spec: str | None) -> None:
         git("config", "user.email", git.env.get("GIT_AUTHOR_EMAIL", "orch@localhost"))
     git("config", "commit.gpgSign", "false")
     patterns = [
-        *map(_in_any_case, saving.CREDENTIALS),
-        *(f"!{glob}" for glob in saving.HARMLESS),
+        *map(_in_any_case, commits.CREDENTIALS),
+        *(f"!{glob}" for glob in commits.HARMLESS),
         "![Cc]redentials/",
         *_NEVER_COMMITTED,
     ]

@@ -6,12 +6,19 @@ import unicodedata
 from typing import Any, NamedTuple
 
 from orch_inbox import pipeline, text
+from orch_inbox.core import forms
 from orch_inbox.errors import did_you_mean, invalid
-from orch_inbox.pipeline import phases
 from orch_inbox.plans import files
-from orch_inbox.typing_lite import Data
 
 _MAX_PAUSE = 60_000
+
+
+class Turn(NamedTuple):
+    label: str
+    heading: str
+    text: str
+    is_user: bool
+    pause: float  # seconds
 
 
 class Source(NamedTuple):
@@ -19,7 +26,14 @@ class Source(NamedTuple):
     slug: str
     idea: str = ""
     spec: str | None = None
-    turns: tuple[Data, ...] = ()
+    turns: tuple[Turn, ...] = ()
+
+
+def choose(idea: str | None, spec: str | None, preset: str | None) -> Source | None:
+    given = [(read, value) for read, value in ((from_idea, idea), (from_spec, spec), (from_preset, preset)) if value]
+    if len(given) > 1:
+        raise invalid("give only one of --idea, --spec and --preset")
+    return next((read(value) for read, value in given), None)
 
 
 def from_idea(idea: str) -> Source:
@@ -49,7 +63,7 @@ def from_preset(name: str) -> Source:
     return from_spec(spec)._replace(turns=_turns(files.parse(files.read(replay), replay), replay))
 
 
-def _turns(replay: Any, path: str) -> tuple[Data, ...]:
+def _turns(replay: Any, path: str) -> tuple[Turn, ...]:
     turns = replay.get("turns") if isinstance(replay, dict) else None
     if not isinstance(turns, list):
         raise invalid(f"{path} must hold a list of `turns`")
@@ -62,9 +76,12 @@ def _turns(replay: Any, path: str) -> tuple[Data, ...]:
         if not isinstance(pause := turn.setdefault("pause_before_ms", 0), int | float) or not 0 <= pause <= _MAX_PAUSE:
             raise invalid(f"{path}: the `pause_before_ms` of turn {number} must be a number from 0 to {_MAX_PAUSE}")
     answers = [turn["text"] for turn in turns if turn["role"] == "user"]
-    if not answers or not phases.is_confirmation(answers[-1]):
-        raise invalid(f"{path}: the user's last turn must be `{phases.CONFIRMED}`")
-    return tuple(turns)
+    if not answers or not forms.says(answers[-1], pipeline.CONFIRMED):
+        raise invalid(f"{path}: the user's last turn must be `{pipeline.CONFIRMED}`")
+    return tuple(
+        Turn(str(t["label"]), str(t.get("heading") or ""), t["text"], t["role"] == "user", t["pause_before_ms"] / 1000)
+        for t in turns
+    )
 
 
 def _slug(name: str) -> str:

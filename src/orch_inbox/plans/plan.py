@@ -17,6 +17,7 @@ from orch_inbox.plans.variables import Variables
 from orch_inbox.typing_lite import Data
 
 MAX_TASKS = 100_000
+MAX_IN_PHASES = 1000  # each brief looks at them all
 MAX_FAULTS = 100
 _MAX_COMPARISONS = 200_000  # for suggestions: a plan with a fault in every task must still be refused quickly
 
@@ -28,6 +29,14 @@ def _keys(**declared: Option) -> dict[str, Parameter]:
 RUN_KEYS = _keys(
     goal=Option("TEXT", "What the whole run is for."),
     context=Option("TEXT", "Put in front of every task's body."),
+    opening=Option("TEXT", "The first lines of every brief."),
+    excerpt=Option("PATH", "A file of the workspace, whose start every brief quotes.", options.word),
+    phases=Option(
+        "NAME",
+        "The phases in order. A brief says which is its task's, and how the others ended.",
+        options.name,
+        many=True,
+    ),
     base=Option("REF", "The commit that code tasks start from.", options.word),
     remote=Option("NAME", "The git remote that carries results between machines.", options.word),
     setup=Option("COMMAND", "Runs first in each new worktree.", options.word),
@@ -98,6 +107,8 @@ class _Checker:
         for number, entry in enumerate(listed, 1):
             self._add_task(tasks, entry, number)
         self._check_order(tasks)
+        if sum(bool(spec.get("phase")) for spec in tasks.values()) > MAX_IN_PHASES:
+            raise OrchError("too_large", f"at most {MAX_IN_PHASES:,} tasks of a plan can have a phase")
         for name in given.keys() - declared.keys() - self._variables.used:
             self._fault("--var", f"the plan has no variable {name!r}.{did_you_mean(name, tuple(declared))}")
         return Plan({key: value for key, value in run.items() if value}, tasks)  # type: ignore[arg-type]

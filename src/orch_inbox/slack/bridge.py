@@ -8,13 +8,13 @@ from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from orch_inbox.clock import FOREVER
-from orch_inbox.commands.context import Context
 from orch_inbox.errors import OrchError, invalid
-from orch_inbox.slack import answering, attempts, ledger, settings
+from orch_inbox.runtime.context import Context
+from orch_inbox.slack import answers, ledger, responses, settings
 from orch_inbox.slack.api import Api, SlackError
-from orch_inbox.slack.attempts import Attempt
 from orch_inbox.slack.connection import Connection
 from orch_inbox.slack.mirror import Mirror
+from orch_inbox.slack.responses import Response
 from orch_inbox.typing_lite import Any, Data
 
 _LONGEST_PAUSE, _REPEAT_AFTER = 60, 600  # seconds
@@ -23,7 +23,7 @@ _LONGEST_PAUSE, _REPEAT_AFTER = 60, 600  # seconds
 class Bridge:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._settings = settings.read(ctx.env)
+        self._settings = settings.read(ctx.caller.env)
         self._stopping = threading.Event()
         self._api = Api(self._settings, self._stopping, self._tell)
         self._quiet_until: dict[str, float] = {}
@@ -49,7 +49,7 @@ class Bridge:
             thread = threading.Thread(target=self._keep_in_step, args=[twin], name="slack", daemon=True)
             thread.start()
             stack.callback(thread.join)
-            stack.callback(twin.cancel)
+            stack.callback(twin.connection.cancel)
             self._stop = stack.pop_all()
         return self
 
@@ -70,7 +70,7 @@ class Bridge:
         with closing(ctx), suppress(KeyboardInterrupt):
             while not self._stopping.is_set():
                 try:
-                    if step := ctx.wait(self._mirror.next_step, FOREVER):
+                    if step := ctx.connection.wait(self._mirror.next_step, FOREVER):
                         step()
                 except Exception as error:  # what is left to do is in the database, so any step can be tried again
                     self._tell(f"{error}; trying again")
@@ -85,32 +85,32 @@ class Bridge:
 
     def _on_envelope(self, connection: BaseSocketModeClient, request: SocketModeRequest) -> None:
         try:
-            if attempt := attempts.from_envelope(request.type, request.payload):
+            if response := responses.from_envelope(request.type, request.payload):
                 with closing(self._ctx.twin()) as ctx:
-                    self._hear(ctx, attempt)
+                    self._hear(ctx, response)
         except Exception as error:
             self._tell(f"a click or reply could not be taken: {error}")
             self._mirror.catch_up()
         else:  # only after the commit, so that Slack sends again what a crash would have lost
             connection.send_socket_mode_response({"envelope_id": request.envelope_id})
 
-    def _hear(self, ctx: Context, attempt: Attempt) -> None:
+    def _hear(self, ctx: Context, response: Response) -> None:
         with ctx.read() as tx:
-            if attempt.thread_ts:
-                post = ledger.at(tx, attempt.channel, attempt.thread_ts)
+            if response.thread_ts:
+                post = ledger.at(tx, response.channel, response.thread_ts)
             else:
-                post = ledger.named(tx, attempt.ref or "")
+                post = ledger.named(tx, response.ref or "")
             if not post and ledger.unconfirmed(tx):  # it may be a reply to the post whose `ts` is not saved yet
                 self._mirror.catch_up()
-        if post and (why := answering.take(ctx, self._settings.owners, post, attempt)):
-            self._mirror.explain(attempt, why)
+        if post and (why := answers.take(ctx, self._settings.owners, post, response)):
+            self._mirror.explain(response, why)
 
     def _tell(self, trouble: str) -> None:
         """An outage is a line now and then, not one a try."""
         now = time.monotonic()
         if now >= self._quiet_until.get(trouble, now) and not self._stopping.is_set():
             self._quiet_until[trouble] = now + _REPEAT_AFTER
-            self._ctx.display.tell("trouble", "slack", self._redact(trouble))
+            self._ctx.terminal.display.tell("trouble", "slack", self._redact(trouble))
 
     def _redact(self, text: str) -> str:
         """A proxy's error page may quote the request."""

@@ -4,10 +4,10 @@ A post is about one version of a question: an open one asks it, and an expired o
 It is live until the question has moved on and the message says so. Searches for work read only live rows.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from orch_inbox.core.records import HUMAN, Question
-from orch_inbox.core.txn import Txn
+from orch_inbox.core.records import Question
+from orch_inbox.core.transaction import Transaction
 from orch_inbox.typing_lite import Any
 
 QUESTION, NOTICE = "question", "notice"
@@ -33,68 +33,69 @@ _THIS = "question_id = ? AND version = ?"
 _SAME = "questions.question_id = slack_posts.question_id AND questions.version = slack_posts.version"
 
 
-def _posts(tx: Txn, where: str, *params: Any) -> list[Post]:
+def _posts(tx: Transaction, where: str, *params: Any) -> list[Post]:
     return [Post(**row) for row in tx.rows(f"SELECT * FROM slack_posts WHERE {where}", *params)]
 
 
-def _post(tx: Txn, where: str, *params: Any) -> Post | None:
+def _post(tx: Transaction, where: str, *params: Any) -> Post | None:
     return next(iter(_posts(tx, f"{where} LIMIT 1", *params)), None)
 
 
-def named(tx: Txn, ref: str) -> Post | None:
+def named(tx: Transaction, ref: str) -> Post | None:
     question_id, _, version = ref.partition(":")
     return _post(tx, _THIS, question_id, int(version)) if version.isdecimal() else None
 
 
-def at(tx: Txn, channel: str, ts: str) -> Post | None:
+def at(tx: Transaction, channel: str, ts: str) -> Post | None:
     return _post(tx, "ts = ? AND channel = ?", ts, channel)
 
 
-def asking(tx: Txn) -> list[Post]:
+def asking(tx: Transaction) -> list[Post]:
     return _posts(tx, "closed_at IS NULL AND kind = ? ORDER BY sent_at", QUESTION)
 
 
-def unconfirmed(tx: Txn) -> Post | None:
+def unconfirmed(tx: Transaction) -> Post | None:
     return _post(tx, "ts IS NULL")
 
 
-def outdated(tx: Txn) -> Post | None:
+def outdated(tx: Transaction) -> Post | None:
     return _post(tx, f"closed_at IS NULL AND NOT EXISTS (SELECT 1 FROM questions WHERE {_SAME}) ORDER BY sent_at")
 
 
-def unposted(tx: Txn) -> Question | None:
+def unposted(tx: Transaction) -> Question | None:
     new = f"NOT EXISTS (SELECT 1 FROM slack_posts WHERE {_SAME}) ORDER BY seq"
-    to_ask = tx.first(Question, f"status = 'open' AND audience = ? AND {new}", HUMAN)
+    to_ask = tx.first(Question, f"status = 'open' AND audience = ? AND {new}", "human")
     return to_ask or tx.first(Question, f"status = 'expired' AND task IS NOT NULL AND {new}")
 
 
-def question_of(tx: Txn, post: Post) -> Question | None:
+def question_of(tx: Transaction, post: Post) -> Question | None:
     """None once its run is deleted."""
     return tx.first(Question, "question_id = ?", post.question_id)
 
 
-def begin(tx: Txn, question: Question, channel: str) -> Post:
+def begin(tx: Transaction, question: Question, channel: str) -> Post:
     kind = QUESTION if question.status == "open" else NOTICE
     post = Post(question.question_id, question.version, kind, channel, tx.now)
-    tx.insert("slack_posts", [asdict(post)])
+    sql = "INSERT INTO slack_posts (question_id, version, kind, channel, sent_at) VALUES (?, ?, ?, ?, ?)"
+    tx.execute(sql, post.question_id, post.version, post.kind, post.channel, post.sent_at)
     return post
 
 
-def confirm(tx: Txn, post: Post, ts: str) -> None:
+def confirm(tx: Transaction, post: Post, ts: str) -> None:
     tx.execute(f"UPDATE slack_posts SET ts = ? WHERE {_THIS}", ts, post.question_id, post.version)
     if post.kind == QUESTION:  # it may have been settled since; if it was reopened, a later post is its reference
         sql = "UPDATE questions SET channel_ref = ? WHERE question_id = ? AND (version = ? OR status <> 'open')"
         tx.execute(sql, ts, post.question_id, post.version)
 
 
-def forget(tx: Txn, post: Post) -> None:
+def forget(tx: Transaction, post: Post) -> None:
     tx.execute(f"DELETE FROM slack_posts WHERE {_THIS}", post.question_id, post.version)
 
 
-def close(tx: Txn, post: Post) -> None:
+def close(tx: Transaction, post: Post) -> None:
     tx.execute(f"UPDATE slack_posts SET closed_at = ? WHERE {_THIS}", tx.now, post.question_id, post.version)
 
 
-def is_new(tx: Txn, attempt: str) -> bool:
+def is_new(tx: Transaction, response: str) -> bool:
     """True once for each click or reply."""
-    return bool(tx.execute("INSERT INTO slack_attempts (attempt) VALUES (?) ON CONFLICT DO NOTHING", attempt))
+    return bool(tx.execute("INSERT INTO slack_attempts (attempt) VALUES (?) ON CONFLICT DO NOTHING", response))

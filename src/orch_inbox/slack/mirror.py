@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from functools import partial
 
 from orch_inbox.clock import MINUTE, SECOND
-from orch_inbox.commands.context import Context
 from orch_inbox.core.records import Question
-from orch_inbox.slack import attempts, ledger, messages
+from orch_inbox.runtime.context import Context
+from orch_inbox.slack import ledger, messages, responses
 from orch_inbox.slack.api import Api, SlackError
-from orch_inbox.slack.attempts import Attempt
 from orch_inbox.slack.ledger import Post
+from orch_inbox.slack.responses import Response
 from orch_inbox.typing_lite import Data
 
 _CLOCKS_DIFFER = 10 * MINUTE  # at most, between this machine and Slack
@@ -32,7 +32,7 @@ _OUT_OF_REACH = (
 
 class Mirror:
     def __init__(
-        self, ctx: Context, api: Api, channel: str, bot: str, hear: Callable[[Context, Attempt], None]
+        self, ctx: Context, api: Api, channel: str, bot: str, hear: Callable[[Context, Response], None]
     ) -> None:
         self._ctx = ctx
         self._api = api
@@ -42,17 +42,17 @@ class Mirror:
         self._missed = threading.Event()
         self._missed.set()
         self._unread: deque[Post] = deque()
-        self._refusals: deque[tuple[Attempt, str]] = deque()
+        self._refusals: deque[tuple[Response, str]] = deque()
 
     def catch_up(self) -> None:
         """From any thread: replies may have been missed."""
         self._missed.set()
-        self._ctx.wake()
+        self._ctx.connection.wake()
 
-    def explain(self, attempt: Attempt, why: str) -> None:
+    def explain(self, response: Response, why: str) -> None:
         """From any thread: tell whoever tried, and nobody else."""
-        self._refusals.append((attempt, why))
-        self._ctx.wake()
+        self._refusals.append((response, why))
+        self._ctx.connection.wake()
 
     def next_step(self) -> Callable[[], None] | None:
         with self._ctx.read() as tx:
@@ -117,13 +117,13 @@ class Mirror:
         post = self._unread[0]
         with _unless_out_of_reach():
             for message in self._api.messages("conversations.replies", channel=post.channel, ts=post.ts):
-                if attempt := attempts.from_reply(post.channel, message):
-                    self._hear(self._ctx, attempt)
+                if response := responses.from_reply(post.channel, message):
+                    self._hear(self._ctx, response)
         self._unread.popleft()
 
     def _whisper(self) -> None:
-        attempt, why = self._refusals.popleft()  # a courtesy, so it is tried once
-        where = {"channel": attempt.channel, "user": attempt.user, "thread_ts": attempt.thread_ts}
+        response, why = self._refusals.popleft()  # a courtesy, so it is tried once
+        where = {"channel": response.channel, "user": response.user, "thread_ts": response.thread_ts}
         self._api.call("chat.postEphemeral", **where, **messages.note(f"That was not taken as an answer: {why}"))
 
 

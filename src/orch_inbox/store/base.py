@@ -1,12 +1,18 @@
 """What the rules need from a database."""
 
-import os
 from abc import ABC, abstractmethod
 
-from orch_inbox.errors import OrchError
-from orch_inbox.typing_lite import Any, Data, Sequence
+from orch_inbox.errors import DatabaseError
+from orch_inbox.typing_lite import Any, Data, NotRequired, Sequence, TypedDict
 
-SCHEMA_VERSION = 1
+FORMAT = 2
+
+
+class Engine(TypedDict):
+    engine: str
+    journal_mode: NotRequired[str]
+    synchronous: NotRequired[str]
+    fsync: NotRequired[str]
 
 
 class Store(ABC):
@@ -14,7 +20,14 @@ class Store(ABC):
 
     @abstractmethod
     def begin(self, *, write: bool) -> int:
-        """Open a transaction, the only writing one if `write`, and return the time."""
+        """Open a transaction, the only writing one if `write`, and return the time.
+
+        It is refused if the database has been deleted, replaced or upgraded since it was opened.
+        """
+
+    @property
+    @abstractmethod
+    def in_transaction(self) -> bool: ...
 
     @abstractmethod
     def commit(self) -> None:
@@ -39,8 +52,8 @@ class Store(ABC):
         """Return after a commit since `listen`, once `alarm` is readable, or after `seconds`. The query decides."""
 
     @abstractmethod
-    def check(self) -> Data:
-        """The engine's name, its settings, and any `problems` that it finds in itself."""
+    def check(self) -> tuple[Engine, list[str]]:
+        """The engine's name, its settings, and any problems that it finds in itself."""
 
     @abstractmethod
     def tables(self) -> dict[str, list[str]]:
@@ -54,21 +67,17 @@ class Store(ABC):
     def close(self) -> None: ...
 
 
-def migrations_after(version: int) -> list[str]:
-    folder = os.path.join(os.path.dirname(__file__), "migrations")
-    scripts = []
-    for number in range(version + 1, SCHEMA_VERSION + 1):
-        with open(os.path.join(folder, f"{number:04d}.sql"), encoding="utf-8") as file:
-            scripts.append(file.read())
-    return scripts
-
-
-def missing(address: str) -> OrchError:
+def missing(address: str) -> DatabaseError:
     hint = "Check --db or ORCH_DB. A new database is made by `orch init` or `orch run create`."
-    return OrchError("no_database", f"there is no database at {address}", hint)
+    return DatabaseError("no_database", f"there is no database at {address}", hint)
 
 
-def refuse_newer(address: str, version: int) -> None:
-    if version > SCHEMA_VERSION:
-        message = f"{address} has format {version}, and this program knows formats up to {SCHEMA_VERSION}"
-        raise OrchError("newer_database", message, "Upgrade orch and inbox.")
+def replaced(address: str) -> DatabaseError:
+    message = f"the database at {address} was deleted, moved or replaced while this was running"
+    return DatabaseError("no_database", message, "Start it again, where the database is now.")
+
+
+def refuse_newer(address: str, found: int) -> None:
+    if found > FORMAT:
+        message = f"{address} has format {found}, and this program knows formats up to {FORMAT}"
+        raise DatabaseError("newer_database", message, "Upgrade orch and inbox.")

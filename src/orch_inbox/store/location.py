@@ -6,6 +6,7 @@ from orch_inbox.typing_lite import Iterator
 
 FOLDER = ".orch"
 FILE = "coord.db"
+_SHELTERED = ".git/orch-shelter"
 
 
 def default_database(cwd: str) -> str:
@@ -30,11 +31,18 @@ def project_root(cwd: str) -> str:
 
 
 def checkout_root(cwd: str) -> str | None:
-    """An empty `.git` folder, such as Codex's sandbox leaves in /tmp, is no repository."""
+    """The nearest work tree. An empty `.git` folder, such as Codex's sandbox leaves in /tmp, is no repository."""
     for folder in _upward(cwd):
-        if os.path.isfile(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git"):
+        is_checkout = os.path.isfile(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git")
+        if is_checkout and not os.path.exists(f"{folder}/{_SHELTERED}"):
             return folder
     return None
+
+
+def project_of(database: str) -> str:
+    """The folder that a database's file moves with."""
+    folder = os.path.dirname(database)
+    return checkout_root(folder) or (os.path.dirname(folder) if os.path.basename(folder) == FOLDER else folder)
 
 
 def files_folder(database: str) -> str:
@@ -52,6 +60,52 @@ def make_hidden_folder(folder: str) -> None:
             file.write("*\n")
 
 
+def make_files_folder(folder: str) -> None:
+    make_hidden_folder(folder)
+    shelter(folder)
+
+
+def shelter(folder: str) -> None:
+    """Keep `git clean -xfd` and `git stash --all` away from a folder of ours inside a checkout.
+
+    They spare only a folder that is itself a repository, so it is made to look like one. Its own .gitignore cannot
+    hide a repository, so the checkout's info/exclude has to.
+    """
+    if not (checkout := checkout_root(os.path.dirname(folder))):
+        return
+    try:
+        _exclude(checkout, folder.removeprefix(checkout))
+        if not os.path.exists(f"{folder}/.git/HEAD"):
+            for part in ("objects", "refs"):
+                os.makedirs(f"{folder}/.git/{part}", exist_ok=True)
+            for name, content in (
+                (_SHELTERED, "This keeps `git clean` out.\n"),
+                (".git/HEAD", "ref: refs/heads/none\n"),
+            ):
+                with open(f"{folder}/{name}", "w", encoding="utf-8") as file:
+                    file.write(content)
+    except OSError:
+        pass  # a sandbox keeps .git read-only, and the next call from outside one does it
+
+
+def is_exposed(database: str) -> bool:
+    """Whether `git clean` would take this file."""
+    folder = os.path.dirname(os.path.realpath(database))
+    return bool(checkout_root(folder)) and not os.path.exists(f"{folder}/{_SHELTERED}") and "/.git/" not in f"{folder}/"
+
+
+def _exclude(checkout: str, path: str) -> None:
+    exclude = f"{_common_folder(checkout)}/info/exclude"
+    line = os.fsencode("".join(f"\\{char}" if char in "\\*?[" else char for char in path) + "/")
+    if os.path.exists(exclude):
+        with open(exclude, "rb") as present:
+            if line in present.read().splitlines():
+                return
+    os.makedirs(os.path.dirname(exclude), exist_ok=True)
+    with open(exclude, "ab") as file:
+        file.write(b"\n" + line + b"\n")
+
+
 def _upward(folder: str) -> Iterator[str]:
     yield folder
     while (parent := os.path.dirname(folder)) != folder:
@@ -59,13 +113,21 @@ def _upward(folder: str) -> Iterator[str]:
 
 
 def _main_work_tree(checkout: str) -> str:
-    """Follows a linked worktree's two pointer files (gitrepository-layout), since running git costs too much."""
     try:
-        private = _follow(checkout, ".git", "gitdir: ")
-        common = _follow(private, "commondir")
-    except OSError:
+        common = _follow(private_folder(checkout), "commondir")
+    except OSError:  # it is no linked worktree
         return checkout
     return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+def private_folder(checkout: str) -> str:
+    """Git's own folder for a work tree, by its pointer file (gitrepository-layout). Running git costs too much."""
+    return f"{checkout}/.git" if os.path.isdir(f"{checkout}/.git") else _follow(checkout, ".git", "gitdir: ")
+
+
+def _common_folder(checkout: str) -> str:
+    private = private_folder(checkout)
+    return _follow(private, "commondir") if os.path.exists(f"{private}/commondir") else private
 
 
 def _follow(folder: str, pointer: str, prefix: str = "") -> str:

@@ -12,12 +12,16 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from orch_inbox.clock import Clock
-from orch_inbox.errors import ConnectionLost, OrchError
-from orch_inbox.store.base import SCHEMA_VERSION, Store, migrations_after, missing, refuse_newer
+from orch_inbox.errors import ConnectionLost, DatabaseError
+from orch_inbox.store.base import FORMAT, Engine, Store, missing, refuse_newer, replaced
 from orch_inbox.typing_lite import Data
 
 _LOCK = "SELECT pg_advisory_xact_lock(1330791240)"
-_NOW = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+_NOW_AND_SCHEMA = """
+    SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint, to_regnamespace('orch')::oid,
+        (SELECT description FROM pg_description
+         WHERE objoid = to_regnamespace('orch') AND classoid = 'pg_namespace'::regclass)"""
+_MARK = "orch-inbox format "
 _SESSION = """
     SET search_path = orch; SET client_encoding = 'UTF8'; SET default_transaction_isolation = 'read committed';
     -- A worker that was frozen in mid-transaction must not hold the lock for ever.
@@ -57,14 +61,19 @@ class PostgresStore(Store):
         try:
             if not (version := self._version()) and not create:
                 raise missing(url)
-            if version < SCHEMA_VERSION:
+            if version < FORMAT:
                 self._migrate()
+            [self._schema] = self.query("SELECT to_regnamespace('orch')::oid")[0].values()
         except BaseException:
             self._db.close()
             raise
 
     def begin(self, *, write: bool) -> int:
-        opening = f"BEGIN; {_LOCK}; {_NOW}" if write else f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_NOW}"
+        opening = (
+            f"BEGIN; {_LOCK}; {_NOW_AND_SCHEMA}"
+            if write
+            else f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_NOW_AND_SCHEMA}"
+        )
         try:
             cursor = self._run(opening)
         except ConnectionLost:  # the server may have been restarted since the last call
@@ -72,7 +81,16 @@ class PostgresStore(Store):
             self._connect()
             cursor = self._run(opening)
         self._wrote = False
-        return self._clock.on_server(cursor.set_result(-1).fetchall()[0][0])
+        [(now, schema, mark)] = cursor.set_result(-1).fetchall()
+        if (schema, mark) != (self._schema, f"{_MARK}{FORMAT}"):
+            self.rollback()
+            self._version()  # which refuses a newer one
+            raise replaced(self._url)
+        return self._clock.on_server(now)
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._db.info.transaction_status != TransactionStatus.IDLE
 
     def commit(self) -> None:
         try:
@@ -84,7 +102,7 @@ class PostgresStore(Store):
 
     def rollback(self) -> None:
         try:
-            if self._db.info.transaction_status != TransactionStatus.IDLE:
+            if self.in_transaction:
                 self._db.execute("ROLLBACK")
         except psycopg.Error:
             self._db.close()  # which rolls back too
@@ -131,11 +149,11 @@ class PostgresStore(Store):
         if sequence := self.query("SELECT pg_get_serial_sequence(?, ?) AS name", (table, key))[0]["name"]:
             self.query(f"SELECT setval(?, MAX({key})) FROM {table}", (sequence,))
 
-    def check(self) -> Data:
+    def check(self) -> tuple[Engine, list[str]]:
         [settings] = self.query(
             "SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync"
         )
-        return {"engine": f"PostgreSQL {settings['version']}", "fsync": settings["fsync"], "problems": []}
+        return {"engine": f"PostgreSQL {settings['version']}", "fsync": settings["fsync"]}, []
 
     def close(self) -> None:
         self._db.close()
@@ -160,7 +178,7 @@ class PostgresStore(Store):
                 psycopg.conninfo.make_conninfo(self._url, **defaults, **self._passwords), autocommit=True
             )
         except psycopg.Error as error:
-            kind = ConnectionLost if isinstance(error, psycopg.OperationalError) else OrchError
+            kind = ConnectionLost if isinstance(error, psycopg.OperationalError) else DatabaseError
             raise kind("storage", f"cannot reach {self._url}: {' '.join(str(error).split())}") from None
         self._db.add_notify_handler(lambda _: setattr(self, "_notified", True))
         self._run(_SESSION)
@@ -175,8 +193,8 @@ class PostgresStore(Store):
             cause = error.diag.message_primary or " ".join(str(error).split())
             if self._db.closed:
                 raise ConnectionLost("storage", f"the connection to {self._url} was lost: {cause}") from None
-            code = "internal" if isinstance(error, psycopg.IntegrityError) else "storage"
-            raise OrchError(code, f"cannot use {self._url}: {cause}") from None
+            refused = isinstance(error, psycopg.IntegrityError)
+            raise DatabaseError("internal" if refused else "storage", f"cannot use {self._url}: {cause}") from None
 
     def _version(self) -> int:
         """The schema's comment says that it is ours, and which format it has."""
@@ -185,21 +203,25 @@ class PostgresStore(Store):
                 EXISTS (SELECT 1 FROM pg_class WHERE relnamespace = n.oid) AS used
             FROM pg_namespace n WHERE nspname = 'orch'"""
         for schema in self.query(sql):
-            if ours := re.fullmatch(r"orch-inbox format (\d+)", schema["mark"] or ""):
+            if ours := re.fullmatch(rf"{_MARK}(\d+)", schema["mark"] or ""):
                 refuse_newer(self._url, int(ours[1]))
                 return int(ours[1])
             if schema["used"]:
-                raise OrchError("not_our_database", f"the schema `orch` of {self._url} belongs to something else")
+                raise DatabaseError("not_our_database", f"the schema `orch` of {self._url} belongs to something else")
         return 0
 
     def _migrate(self) -> None:
-        self.begin(write=True)
-        scripts = migrations_after(self._version())  # read again: another process may have won
+        from orch_inbox.store import migrations
+
+        def run_script(script: str) -> None:
+            self._run(re.sub(rf"\b({'|'.join(_DIALECT)})\b", lambda word: _DIALECT[word[0]], script))
+
+        self._run(f"BEGIN; {_LOCK}; SET LOCAL enable_seqscan = on")
+        found = self._version()  # read again: another process may have won
         if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = 'orch'"):  # an administrator may have made it
             self._run("CREATE SCHEMA orch")
-        for script in scripts:
-            self._run(re.sub(rf"\b({'|'.join(_DIALECT)})\b", lambda word: _DIALECT[word[0]], script))
-        self._run(f"COMMENT ON SCHEMA orch IS 'orch-inbox format {SCHEMA_VERSION}'")
+        migrations.apply(self, found, run_script)
+        self._run(f"COMMENT ON SCHEMA orch IS '{_MARK}{FORMAT}'")
         self.commit()
 
 

@@ -6,9 +6,9 @@ import time
 import apsw
 
 from orch_inbox.clock import Clock
-from orch_inbox.errors import OrchError
+from orch_inbox.errors import DatabaseError
 from orch_inbox.store import location
-from orch_inbox.store.base import SCHEMA_VERSION, Store, migrations_after, missing, refuse_newer
+from orch_inbox.store.base import FORMAT, Engine, Store, missing, refuse_newer, replaced
 from orch_inbox.store.bell import Bell
 from orch_inbox.typing_lite import Any, Data, Sequence
 
@@ -20,33 +20,46 @@ class SqliteStore(Store):
     def __init__(self, path: str, clock: Clock, *, create: bool) -> None:
         self._path = path
         self._clock = clock
-        self._bell = Bell(os.path.realpath(path))
+        self._real_path = os.path.realpath(path)
+        self._bell = Bell(self._real_path)
         self._changes_at_begin = 0
         if create:
             self._make_folder()
         elif not os.path.exists(path):
             raise missing(self._path)
         if os.path.isdir(path):
-            raise OrchError("not_our_database", f"{path} is a folder, not a database file")
+            raise DatabaseError("not_our_database", f"{path} is a folder, not a database file")
         try:
             flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
             self._db = apsw.Connection(path, flags=flags)
         except apsw.Error as error:
             raise self._explain(error) from None
         try:
+            self._files = self._files_now()
             self._prepare(create)
+            self._files = (self._files[0], self._files_now()[1])  # the log exists only once it has been read
         except BaseException:
             self._db.close()
             raise
 
     def begin(self, *, write: bool) -> int:
+        self._require_same_files()
         self.query("BEGIN IMMEDIATE" if write else "BEGIN")
+        if (found := self.query("PRAGMA user_version")[0]["user_version"]) != FORMAT:
+            self.rollback()
+            refuse_newer(self._path, found)
+            raise replaced(self._path)
         self._changes_at_begin = self._db.total_changes()
         return self._clock.now()
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._db.in_transaction
 
     def commit(self) -> None:
         self.query("COMMIT")
         if self._db.total_changes() != self._changes_at_begin:
+            self._require_same_files()  # what went into a deleted file must not be acknowledged
             self._bell.ring()
 
     def rollback(self) -> None:
@@ -80,15 +93,14 @@ class SqliteStore(Store):
     def sleep(self, seconds: float, alarm: int | None) -> None:
         self._bell.sleep(seconds, alarm)
 
-    def check(self) -> Data:
+    def check(self) -> tuple[Engine, list[str]]:
         problems = [row["integrity_check"] for row in self.query("PRAGMA integrity_check")]
         problems += [f"a row of {row['table']} has no parent" for row in self.query("PRAGMA foreign_key_check")]
         return {
             "engine": f"SQLite {apsw.sqlite_lib_version()}",
             "journal_mode": self._db.pragma("journal_mode"),
             "synchronous": ("off", "normal", "full", "extra")[self._db.pragma("synchronous")],
-            "problems": [problem for problem in problems if problem != "ok"],
-        }
+        }, [problem for problem in problems if problem != "ok"]
 
     def tables(self) -> dict[str, list[str]]:
         sql = """
@@ -105,6 +117,8 @@ class SqliteStore(Store):
     def close(self) -> None:
         """Checkpoint first, so that the file alone holds everything even while others have it open."""
         self._bell.close()
+        if self._files != self._files_now():  # closing would delete the log that is at this path now
+            self._db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         for tries in range(_CHECKPOINT_TRIES):
             try:
                 self._db.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_PASSIVE)
@@ -115,6 +129,13 @@ class SqliteStore(Store):
                 break
         self._db.close(force=True)
 
+    def _files_now(self) -> tuple[int | None, int | None]:
+        return _inode(self._real_path), _inode(f"{self._real_path}-wal")
+
+    def _require_same_files(self) -> None:
+        if self._files != self._files_now():
+            raise replaced(self._path)
+
     def _prepare(self, create: bool) -> None:
         self._db.set_busy_handler(_pause)
         # Until the file is known to be ours, even closing it must not write to it.
@@ -124,7 +145,7 @@ class SqliteStore(Store):
         if version == 0 and not create:
             raise missing(self._path)
         self._db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
-        if version < SCHEMA_VERSION:
+        if version < FORMAT:
             self._migrate()
 
     def _version(self) -> int:
@@ -142,31 +163,42 @@ class SqliteStore(Store):
         return int(version)
 
     def _migrate(self) -> None:
-        self.query("PRAGMA journal_mode = WAL")
-        self.begin(write=True)
-        for script in migrations_after(self._version()):  # read again: another process may have won
+        from orch_inbox.store import migrations
+
+        def run_script(script: str) -> None:
             self.query(script.replace("SERIAL PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT"))
-        self.query(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}")
-        self.commit()
+
+        self.query("PRAGMA journal_mode = WAL")
+        self.query("BEGIN IMMEDIATE")
+        migrations.apply(self, self._version(), run_script)  # read again: another process may have won
+        self.query(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}")
+        self.query("COMMIT")
 
     def _make_folder(self) -> None:
         folder = os.path.dirname(self._path)
         try:
             if os.path.basename(folder) == location.FOLDER:
-                location.make_hidden_folder(folder)
+                location.make_files_folder(folder)
             os.makedirs(folder or ".", exist_ok=True)
         except OSError as error:
-            raise OrchError("storage", f"cannot create {error.filename or folder}: {error.strerror}") from None
+            raise DatabaseError("storage", f"cannot create {error.filename or folder}: {error.strerror}") from None
 
-    def _foreign(self) -> OrchError:
-        return OrchError("not_our_database", f"{self._path} is not an orch database", "Give --db another path.")
+    def _foreign(self) -> DatabaseError:
+        return DatabaseError("not_our_database", f"{self._path} is not an orch database", "Give --db another path.")
 
-    def _explain(self, error: apsw.Error) -> OrchError:
+    def _explain(self, error: apsw.Error) -> DatabaseError:
         if isinstance(error, apsw.NotADBError):
             return self._foreign()
         if isinstance(error, apsw.ConstraintError | apsw.SQLError):
-            return OrchError("internal", f"the database refused a statement: {error}")
-        return OrchError("storage", f"cannot use {self._path}: {_cause(error, self._path)}")
+            return DatabaseError("internal", f"the database refused a statement: {error}")
+        return DatabaseError("storage", f"cannot use {self._path}: {_cause(error, self._path)}")
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _cause(error: apsw.Error, path: str) -> str:

@@ -12,10 +12,10 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from orch_inbox import jsontext
-from orch_inbox.commands import envelope, sessions
-from orch_inbox.commands.signature import Command
+from orch_inbox import commands, jsontext
 from orch_inbox.errors import OrchError, invalid
+from orch_inbox.runtime import envelope, sessions
+from orch_inbox.runtime.command import Command
 from orch_inbox.text import MAX_TEXT
 from orch_inbox.typing_lite import Data
 
@@ -63,18 +63,18 @@ class Changes:
 
 
 def create(pool: sessions.Sessions, changes: Changes) -> Starlette:
-    commands = {name.replace(" ", "/"): Command("orch", name) for name in OFFERED}
+    offered = {name.replace(" ", "/"): commands.find("orch", name) for name in OFFERED}
 
-    def run(command: Command, arguments: Data) -> Data:
+    def run(command: Command, arguments: Data) -> envelope.Envelope:
         if command.name == "question answer":
             arguments |= {"via": "page"}
         arguments.pop("wait", None)
-        reply, _ = sessions.call(ctx := pool.take(), command, arguments)
+        reply = sessions.call(ctx := pool.take(), command, arguments)
         pool.give_back(ctx)  # without its marks: what a person sees here has been shown to no agent
         return reply
 
     async def call(request: Request) -> Response:
-        if not (command := commands.get(request.path_params["name"])):
+        if not (command := offered.get(request.path_params["name"])):
             return Response(status_code=404)
         try:
             reply = await run_in_threadpool(run, command, await _arguments(request))

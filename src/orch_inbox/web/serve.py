@@ -9,12 +9,11 @@ from urllib.parse import urlsplit
 
 from orch_inbox import options
 from orch_inbox.clock import FOREVER
-from orch_inbox.commands.asking import person
-from orch_inbox.commands.context import Context
-from orch_inbox.commands.sessions import Sessions
 from orch_inbox.errors import OrchError, invalid, require_extra
 from orch_inbox.options import Option, switch
-from orch_inbox.typing_lite import Annotated, Data
+from orch_inbox.runtime.context import Context
+from orch_inbox.runtime.sessions import Sessions
+from orch_inbox.typing_lite import Annotated, TypedDict
 
 
 def _public_url(value: str) -> str:
@@ -36,6 +35,11 @@ PlainHttp = Annotated[bool, switch("Allow HTTP off loopback, where anyone on the
 Slack = Annotated[bool, switch("Also post questions to Slack, and take answers from there.")]
 
 
+class Address(TypedDict):
+    url: str
+    for_other_devices: bool
+
+
 def serve(
     ctx: Context,
     *,
@@ -46,7 +50,7 @@ def serve(
     url: PublicUrl | None = None,
     plain_http: PlainHttp = False,
     slack: Slack = False,
-) -> Data:
+) -> None:
     """Serve a page on which a person can follow the runs and answer questions, until Ctrl-C.
 
     $ orch serve --port 0
@@ -58,7 +62,7 @@ def serve(
 
     if key and not cert:
         raise invalid("--key needs --cert")
-    ctx.open()
+    ctx.connection.open()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port, encrypted=bool(cert), plain_http=plain_http))
         address, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]
@@ -70,7 +74,7 @@ def serve(
             from orch_inbox.slack.bridge import Bridge
 
             stack.enter_context(Bridge(ctx))
-        ctx.actor, ctx.via = person(ctx), "page"
+        ctx.caller.actor, ctx.caller.via = ctx.caller.person, "page"
         pool, changes = Sessions(ctx), app.Changes()
         stack.callback(pool.close)
         config = uvicorn.Config(
@@ -94,17 +98,18 @@ def serve(
         serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
         serving.start()
         try:
-            ctx.reply_now(
-                {"url": f"{base}/?token={gate.token}", "for_other_devices": bool(url) or not address.is_loopback}
+            ctx.terminal.reply_now(
+                Address(
+                    {"url": f"{base}/?token={gate.token}", "for_other_devices": bool(url) or not address.is_loopback}
+                )
             )
-            ctx.wait(lambda: _look(ctx, changes.ring), FOREVER)
+            ctx.connection.wait(lambda: _look(ctx, changes.ring), FOREVER)
         except KeyboardInterrupt:
             pass
         finally:
             changes.end()
             server.should_exit = True
             serving.join()
-    return {}
 
 
 def _look(ctx: Context, ring: Callable[[], None]) -> None:

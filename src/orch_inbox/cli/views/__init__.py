@@ -1,15 +1,22 @@
 """Replies as people read them. A view is given the same data that `--json` prints."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, cast
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views import guard, housekeeping, plans, questions, runs, serve, threads, watch
 from orch_inbox.cli.views.style import command, console, plain
-from orch_inbox.typing_lite import Data
 
-View = Callable[[Data], Iterable[RenderableType]]
+if TYPE_CHECKING:
+    from orch_inbox.core.reports.attention import Overview
+    from orch_inbox.errors import ErrorView
+    from orch_inbox.runtime.envelope import Envelope
+
+View = Callable[[Any], Iterable[RenderableType]]
 
 VIEWS: dict[str, View] = {
     "orch init": housekeeping.init,
@@ -47,12 +54,14 @@ VIEWS: dict[str, View] = {
     "inbox claim": threads.claimed,
     "inbox show": threads.conversation,
     "inbox send": threads.sent,
-    "inbox ask": questions.one,
-    **dict.fromkeys(("inbox progress", "inbox wait", "inbox done", "inbox fail"), threads.news),
+    "inbox ask": questions.asked,
+    "inbox progress": threads.renewed,
+    "inbox wait": threads.news,
+    **dict.fromkeys(("inbox done", "inbox fail"), threads.finished),
     **dict.fromkeys(("inbox guard check", "inbox guard request", "inbox guard hook"), guard.verdict),
     "inbox guard install": guard.installed,
     "inbox guard uninstall": guard.uninstalled,
-    "inbox presence": guard.agents,
+    "inbox presence": guard.announced,
     "orch watch": watch.once,
     "orch serve": serve.address,
     "orch db copy": housekeeping.copied,
@@ -62,19 +71,21 @@ VIEWS: dict[str, View] = {
 }
 
 
-def show(program: str, reply: Data) -> None:
+def show(program: str, reply: Envelope) -> None:
     screen = console(stderr=not reply["ok"])
-    for part in VIEWS[f"{program} {reply['command']}"](reply["data"]) if reply["ok"] else _error(reply["error"]):
+    for part in (
+        _error(reply["error"]) if reply["ok"] is False else VIEWS[f"{program} {reply['command']}"](reply["data"])
+    ):
         screen.print(part, soft_wrap=isinstance(part, Text))  # so that a command can be copied as one line
     screen.file.flush()
 
 
-def _error(error: Data) -> Iterable[RenderableType]:
+def _error(error: ErrorView) -> Iterable[RenderableType]:
     yield Text.assemble((f"{error['code']}: ", "bold red"), plain(error["message"]))
     yield from (plain(f"  {fault}") for fault in error["details"].get("faults", ())[1:])
     if output := error["details"].get("output"):
         yield plain(output, "dim")
     if error["details"].get("attention") or error["details"].get("awaiting_human"):
-        yield from runs.what_next(error["details"])
+        yield from runs.what_next(cast("Overview", error["details"]))
     elif hint := error["hint"]:
         yield command(hint) if hint.startswith(("orch ", "inbox ", "git ")) else plain(hint)

@@ -1,5 +1,7 @@
 """What a long-running command is doing: a line for each piece of news, and on a terminal what is in progress."""
 
+from __future__ import annotations
+
 import threading
 import time
 from typing import TYPE_CHECKING
@@ -8,12 +10,13 @@ from rich.text import Text
 
 from orch_inbox.cli.views import runs, watch
 from orch_inbox.cli.views.style import console, one_line, plain, state
-from orch_inbox.commands.person import Display
-from orch_inbox.typing_lite import Data
+from orch_inbox.runtime.terminal import Display
 
 if TYPE_CHECKING:
     from rich.live import Live
     from rich.progress import Progress, TaskID
+
+    from orch_inbox.core.reports.frame import Frame
 
 
 class TerminalDisplay(Display):
@@ -23,6 +26,10 @@ class TerminalDisplay(Display):
         self._headed = False
         self._rows: dict[str, TaskID] = {}
         self._lock = threading.RLock()
+
+    @property
+    def is_watched(self) -> bool:
+        return console().is_terminal
 
     def tell(self, kind: str, subject: str, text: str) -> None:
         line = Text.assemble(
@@ -54,7 +61,7 @@ class TerminalDisplay(Display):
             Panel(plain("\n".join(lines)), title=plain(title, "bold"), title_align="left", border_style="cyan")
         )
 
-    def frame(self, frame: Data | None) -> bool:
+    def frame(self, frame: Frame | None) -> bool:
         from rich.live import Live
 
         if not console().is_terminal:
@@ -70,16 +77,9 @@ class TerminalDisplay(Display):
         self._screen.update(watch.screen(frame, *console().size), refresh=True)
         return True
 
-    def replay(self, turns: list[Data]) -> None:
-        if not console().is_terminal:
-            return
-        self.banner("Interview (a replay)", "This conversation is a recording. Nobody is typing.")
-        for turn in turns:
-            time.sleep(turn["pause_before_ms"] / 1000)
-            speaker = plain(turn["label"], "bold green" if turn["role"] == "user" else "bold cyan")
-            console().print(
-                Text.assemble(speaker, "  ", plain(turn.get("heading"), "dim"), "\n", plain(turn["text"]), "\n")
-            )
+    def say(self, speaker: str, heading: str, text: str, *, is_user: bool) -> None:
+        name = plain(speaker, "bold green" if is_user else "bold cyan")
+        console().print(Text.assemble(name, "  ", plain(heading, "dim"), "\n", plain(text), "\n"))
 
     def close(self) -> None:
         with self._lock:
@@ -90,7 +90,7 @@ class TerminalDisplay(Display):
             self._rows.clear()
 
 
-def _start_progress() -> "Progress":
+def _start_progress() -> Progress:
     from rich.progress import Progress, ProgressColumn, SpinnerColumn, Task, TimeElapsedColumn
 
     class Label(ProgressColumn):

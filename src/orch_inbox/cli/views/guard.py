@@ -1,15 +1,24 @@
 """The guard's verdicts and settings, and the agents' status."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views.style import local_time, more, one_line, plain, state, table
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.commands.inbox.guard import Installed, Uninstalled
+    from orch_inbox.commands.inbox.presence import Announced
+    from orch_inbox.commands.orch.agents import Agents
+    from orch_inbox.core.tables.agents import PresenceView
+    from orch_inbox.guard.verdict import Verdict
 
 
-def verdict(data: Data) -> Iterable[RenderableType]:
+def verdict(data: Verdict) -> Iterable[RenderableType]:
     off = " (the guard is off)" * (data.get("enabled") is False)
     yield state("question" if data["decision"] == "ask" else "done", data["decision"] + off)
     for match in data["matches"]:
@@ -18,30 +27,28 @@ def verdict(data: Data) -> Iterable[RenderableType]:
         )
 
 
-def installed(data: Data) -> Iterable[RenderableType]:
+def installed(data: Installed) -> Iterable[RenderableType]:
     yield plain(f"The guard is in {data['settings']}\nIts policy is {data['policy']}")
     yield from (plain(f"! {warning}", "yellow") for warning in data["warnings"])
 
 
-def uninstalled(data: Data) -> Iterable[RenderableType]:
+def uninstalled(data: Uninstalled) -> Iterable[RenderableType]:
     yield Text("The guard is removed." if data["removed"] else "The guard was not installed.")
 
 
-def agents(data: Data) -> Iterable[RenderableType]:
-    listed = data["agents"] if "agents" in data else [data["agent"]]
+def announced(data: Announced) -> Iterable[RenderableType]:
+    yield _agents([(data["agent"], [])])
+
+
+def agents(data: Agents) -> Iterable[RenderableType]:
+    listed = [(agent, agent["holding"]) for agent in data["agents"]]
+    yield _agents(listed) if listed else Text("No agent has been heard from.", "dim")
+    yield from more(data, len(data["agents"]))
+
+
+def _agents(listed: Iterable[tuple[PresenceView, list[str]]]) -> RenderableType:
     rows = (
-        (
-            plain(a["agent"]),
-            state(a["state"]),
-            local_time(a["at"]),
-            " ".join(a.get("holding", ())),
-            one_line(a["summary"]),
-        )
-        for a in listed
+        (plain(a["agent"]), state(a["state"]), local_time(a["at"]), " ".join(holding), one_line(a["summary"]))
+        for a, holding in listed
     )
-    yield (
-        table(("agent", "state", "since", "holds", ""), rows)
-        if listed
-        else Text("No agent has been heard from.", "dim")
-    )
-    yield from more(data, "agents")
+    return table(("agent", "state", "since", "holds", ""), rows)

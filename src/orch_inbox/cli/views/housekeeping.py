@@ -1,37 +1,48 @@
 """The database, the skills, and the end of a run's git work."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views.style import command, plain, state
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.commands.orch.backup import Backup
+    from orch_inbox.commands.orch.cleanup import Cleaned
+    from orch_inbox.commands.orch.db import Copied
+    from orch_inbox.commands.orch.doctor import Health
+    from orch_inbox.commands.orch.init import Ready
+    from orch_inbox.commands.orch.skill import Skills
+    from orch_inbox.landing.merge import Merged
 
 
-def init(data: Data) -> Iterable[RenderableType]:
+def init(data: Ready) -> Iterable[RenderableType]:
     yield plain(f"The database is ready: {data['db']}")
 
 
-def doctor(data: Data) -> Iterable[RenderableType]:
+def doctor(data: Health) -> Iterable[RenderableType]:
     yield Text.assemble(state("done", "healthy"), "  ", plain(data["db"]))
     yield Text(f"orch {data['version']}, format {data['format']}, {data['engine']}", "dim")
     yield from (plain(f"! {warning}", "yellow") for warning in data["warnings"])
 
 
-def backup(data: Data) -> Iterable[RenderableType]:
+def backup(data: Backup) -> Iterable[RenderableType]:
     yield plain(f"Wrote {data['backup']} ({data['bytes']:,} bytes).")
 
 
-def copied(data: Data) -> Iterable[RenderableType]:
+def copied(data: Copied) -> Iterable[RenderableType]:
     yield plain(f"Copied and verified {sum(data['rows'].values()):,} rows in {data['to']}")
 
 
-def skills(data: Data) -> Iterable[RenderableType]:
+def skills(data: Skills) -> Iterable[RenderableType]:
     yield from (plain(f"Installed {skill['name']} in {skill['path']}") for skill in data["skills"])
 
 
-def merge(data: Data) -> Iterable[RenderableType]:
+def merge(data: Merged) -> Iterable[RenderableType]:
     results = f" {data['count']} result{'s' * (data['count'] != 1)} into "
     yield Text.assemble(state("done", "merged"), results, plain(data["branch"], "bold"), ". To take that branch:")
     yield command(f"git merge {data['branch']}")
@@ -39,7 +50,7 @@ def merge(data: Data) -> Iterable[RenderableType]:
         yield Text(f"Tasks of the run that are not finished, and so not in it: {data['unfinished']}.", "yellow")
 
 
-def cleanup(data: Data) -> Iterable[RenderableType]:
+def cleanup(data: Cleaned) -> Iterable[RenderableType]:
     yield Text(f"Worktrees removed: {data['page']['total']}. Their branches stay.")
     yield from (
         plain(f"Kept {place['path']}: {place['reason']}. {' '.join(place['files'])}", "yellow")

@@ -1,59 +1,62 @@
 """Plans, graphs and the pipeline."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views import runs
 from orch_inbox.cli.views.style import command, more, one_line, plain, state, table
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.commands.orch.graph import Graph, Node
+    from orch_inbox.commands.orch.pipeline import Exported, Standing
+    from orch_inbox.commands.orch.plan import Schema
+    from orch_inbox.commands.orch.run import Created, Planned, PlannedTask
 
 
-def created(data: Data) -> Iterable[RenderableType]:
-    if "dry_run" in data:
+def created(data: Created | Planned) -> Iterable[RenderableType]:
+    if data["dry_run"] is True:
         yield Text(
             f"The plan is sound: {data['count']} tasks in {data['stages']} stages. Nothing was created.", "green"
         )
-        yield from _stages(data["tasks"])
+        yield from _stages([(task, Text(task["task_id"])) for task in data["tasks"]])
         yield from [Text("And so on.", "dim")] * data.get("more", False)
     else:
-        yield from runs.one(data)
-        yield from [Text.assemble(("tasks: ", "dim"), str(data.get("count")))] * ("count" in data)
+        yield from runs.facts(data["run"], tasks=data["count"])
 
 
-def graph(data: Data) -> Iterable[RenderableType]:
-    if "mermaid" in data:
+def graph(data: Graph) -> Iterable[RenderableType]:
+    if data["mermaid"]:
         yield Text(data["mermaid"])
         return
     yield runs.heading(data["run"])
-    yield from _stages(data["tasks"])
-    yield from more(data, "tasks")
+    width = max((len(task["task_id"]) for task in data["tasks"]), default=0)
+    yield from _stages([(t, state(t["status"], f"{t['task_id']:{width}}  {t['status']}")) for t in data["tasks"]])
+    yield from more(data, len(data["tasks"]))
 
 
-def _stages(tasks: list[Data]) -> Iterable[RenderableType]:
+def _stages(labelled: list[tuple[Node | PlannedTask, Text]]) -> Iterable[RenderableType]:
     """The tasks of one stage can run side by side."""
-    width = max((len(task["task_id"]) for task in tasks), default=0)
-    for number, (_, members) in enumerate(
-        groupby(sorted(tasks, key=lambda task: task["stage"]), lambda task: task["stage"]), 1
-    ):
+    width = max((len(label) for _, label in labelled), default=0)
+    in_order = sorted(labelled, key=lambda pair: pair[0]["stage"])
+    for position, (number, members) in enumerate(groupby(in_order, lambda pair: pair[0]["stage"])):
         stage = list(members)
-        if number > 1:
+        if position:
             yield Text("    ↓", "dim")
-        for i, task in enumerate(stage):
+        for i, (task, label) in enumerate(stage):
             bracket = "─" if len(stage) == 1 else "┌" if i == 0 else "└" if i == len(stage) - 1 else "├"
-            label = (
-                state(task["status"], f"{task['task_id']:{width}}  {task['status']:10}")
-                if "status" in task
-                else Text(f"{task['task_id']:{width}}")
-            )
             after = f"  ← {', '.join(task['after'][:6])}{', …' * (len(task['after']) > 6)}" if task["after"] else ""
+            label.pad_right(width - len(label))
             yield Text.assemble((f"{number if i == 0 else '':>3} {bracket} ", "dim"), label, (after, "dim"))
 
 
-def scoreboard(data: Data) -> Iterable[RenderableType]:
+def scoreboard(data: Standing) -> Iterable[RenderableType]:
     found = data["state"]
     yield Text.assemble(
         plain(found["projectName"], "bold"), "  ", state(data["run"]["status"]), "  ", plain(found["workspace"], "dim")
@@ -72,9 +75,9 @@ def scoreboard(data: Data) -> Iterable[RenderableType]:
         yield command(f"orch pipeline start --run {found['sessionId']} --client claude")
 
 
-def export(data: Data) -> Iterable[RenderableType]:
+def export(data: Exported) -> Iterable[RenderableType]:
     yield Text(data["plan"].rstrip())
 
 
-def schema(data: Data) -> Iterable[RenderableType]:
+def schema(data: Schema) -> Iterable[RenderableType]:
     yield Text(json.dumps(data["schema"], indent=2))

@@ -1,6 +1,9 @@
 """Questions and the audit trail."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 from rich.panel import Panel
@@ -18,10 +21,15 @@ from orch_inbox.cli.views.style import (
     table,
     time_left,
 )
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.attempts.mailbox import News
+    from orch_inbox.commands.orch.audit import Trail
+    from orch_inbox.commands.orch.question import OneQuestion, Questions
+    from orch_inbox.core.views import QuestionView
 
 
-def card(question: Data, *, numbered: bool = False) -> RenderableType:
+def card(question: QuestionView, *, numbered: bool = False) -> RenderableType:
     parts: list[RenderableType] = [plain(question["prompt"], "bold")]
     if question["body"]:
         parts.append(plain(question["body"]))
@@ -57,13 +65,21 @@ def card(question: Data, *, numbered: bool = False) -> RenderableType:
     )
 
 
-def one(data: Data) -> Iterable[RenderableType]:
-    yield card(question := data["question"])
+def one(data: OneQuestion) -> Iterable[RenderableType]:
+    yield from _with_next_step(data["question"])
+
+
+def asked(data: News) -> Iterable[RenderableType]:
+    yield from _with_next_step(data["question"]) if data["question"] else ()
+
+
+def _with_next_step(question: QuestionView) -> Iterable[RenderableType]:
+    yield card(question)
     if question["status"] == "open" and console().is_terminal:  # an agent is never told how to answer for a person
         yield command(f"orch question answer {question['question_id'][:12]}")
 
 
-def listing(data: Data) -> Iterable[RenderableType]:
+def listing(data: Questions) -> Iterable[RenderableType]:
     rows = (
         (
             q["question_id"][:12],
@@ -80,13 +96,13 @@ def listing(data: Data) -> Iterable[RenderableType]:
         if data["questions"]
         else Text("No questions.", "dim")
     )
-    yield from more(data, "questions")
+    yield from more(data, len(data["questions"]))
     for first in data["questions"][:1]:
         verb = "answer" if first["status"] == "open" and console().is_terminal else "show"
         yield command(f"orch question {verb} {first['question_id'][:12]}")
 
 
-def audit(data: Data) -> Iterable[RenderableType]:
+def audit(data: Trail) -> Iterable[RenderableType]:
     rows = (
         (
             local_time(e["at"]),
@@ -97,4 +113,4 @@ def audit(data: Data) -> Iterable[RenderableType]:
         for e in data["events"]
     )
     yield table(("at", "act", "who", ""), rows) if data["events"] else Text("Nothing on record.", "dim")
-    yield from more(data, "events")
+    yield from more(data, len(data["events"]))

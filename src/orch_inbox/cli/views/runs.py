@@ -1,20 +1,35 @@
 """Runs, their tasks and their events."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views.style import COLOURS, command, local_time, more, one_line, plain, state, table
 from orch_inbox.core.states import BY_PROGRESS
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.commands.orch.cancel import Cancelled
+    from orch_inbox.commands.orch.dispatch import Dispatched
+    from orch_inbox.commands.orch.events import Events
+    from orch_inbox.commands.orch.reconcile import Changes
+    from orch_inbox.commands.orch.run import Deleted, OneRun, Runs
+    from orch_inbox.commands.orch.status import Status
+    from orch_inbox.commands.orch.task import OneTask
+    from orch_inbox.commands.orch.wait import Happened
+    from orch_inbox.core.reports.attention import Overview
+    from orch_inbox.core.states import TaskStatus
+    from orch_inbox.core.views import RunView, TaskView
 
 
-def heading(run: Data) -> Text:
+def heading(run: RunView) -> Text:
     return Text.assemble(plain(run["run_id"], "bold"), "  ", state(run["status"]), "  ", one_line(run["goal"][:200]))
 
 
-def progress(counts: dict[str, int], width: int = 30) -> Text:
+def progress(counts: dict[TaskStatus, int], width: int = 30) -> Text:
     present = [(status, counts[status]) for status in BY_PROGRESS if counts.get(status)]
     total, so_far, bar = sum(counts.values()), 0, Text()
     for status, count in present:
@@ -24,17 +39,17 @@ def progress(counts: dict[str, int], width: int = 30) -> Text:
     return Text.assemble(bar, "  ", words) if present else Text("No tasks yet.", "dim")
 
 
-def status(data: Data) -> Iterable[RenderableType]:
+def status(data: Status) -> Iterable[RenderableType]:
     yield heading(data["run"])
     yield progress(data["counts"])
     if data["tasks"]:
         yield ""
         yield _tasks(data["tasks"])
-    yield from more(data, "tasks")
+    yield from more(data, len(data["tasks"]))
     yield from what_next(data)
 
 
-def what_next(data: Data) -> Iterable[RenderableType]:
+def what_next(data: Overview) -> Iterable[RenderableType]:
     if data["awaiting_human"]:
         yield Text("\nWaiting for a person", "bold")
         for asked in data["awaiting_human"]:
@@ -53,8 +68,8 @@ def what_next(data: Data) -> Iterable[RenderableType]:
         yield Text("And more; --json lists up to 50.", "dim")
 
 
-def _tasks(tasks: list[Data]) -> RenderableType:
-    def what(task: Data) -> Text:
+def _tasks(tasks: Iterable[TaskView]) -> RenderableType:
+    def what(task: TaskView) -> Text:
         said = [text for text in (task["title"] != task["task_id"] and task["title"], task["summary"]) if text]
         line = one_line(" → ".join(said))
         return Text.assemble(("⚠ ", "yellow"), line, no_wrap=True, overflow="ellipsis") if task["concerns"] else line
@@ -72,14 +87,14 @@ def _tasks(tasks: list[Data]) -> RenderableType:
     return table(("task", "status", "who", "try", ""), rows)
 
 
-def reconcile(data: Data) -> Iterable[RenderableType]:
+def reconcile(data: Changes) -> Iterable[RenderableType]:
     yield heading(data["run"])
     yield _tasks(data["changed"]) if data["changed"] else Text("Nothing has changed.", "dim")
-    yield from more(data, "changed")
+    yield from more(data, len(data["changed"]))
     yield from what_next(data)
 
 
-def events(data: Data) -> Iterable[RenderableType]:
+def events(data: Events | Happened) -> Iterable[RenderableType]:
     rows = (
         (
             Text(str(event["event_id"]), "dim"),
@@ -92,24 +107,27 @@ def events(data: Data) -> Iterable[RenderableType]:
         for event in data["events"]
     )
     yield table(("", "at", "event", "task", "by", ""), rows) if data["events"] else Text("No events.", "dim")
-    yield from more(data, "events")
+    yield from more(data, len(data["events"]))
 
 
-def wait(data: Data) -> Iterable[RenderableType]:
+def wait(data: Happened) -> Iterable[RenderableType]:
     yield from events(data)
     yield progress(data["counts"])
     yield from what_next(data)
 
 
-def one(data: Data) -> Iterable[RenderableType]:
-    run = data["run"]
+def one(data: OneRun) -> Iterable[RenderableType]:
+    yield from facts(run := data["run"], base_commit=run["base_commit"], setup=run.get("setup"))
+
+
+def facts(run: RunView, **more: object) -> Iterable[RenderableType]:
     yield Text.assemble("Run ", plain(run["run_id"], "bold"), "  ", state(run["status"]))
-    for key in ("goal", "workspace", "base_commit", "setup"):
-        if run.get(key):
-            yield Text.assemble((f"{key.replace('_', ' ')}: ", "dim"), plain(run[key]))
+    for key, value in {"goal": run["goal"], "workspace": run["workspace"], **more}.items():
+        if value:
+            yield Text.assemble((f"{key.replace('_', ' ')}: ", "dim"), plain(value))
 
 
-def listing(data: Data) -> Iterable[RenderableType]:
+def listing(data: Runs) -> Iterable[RenderableType]:
     rows = (
         (
             plain(r["run_id"]),
@@ -120,21 +138,21 @@ def listing(data: Data) -> Iterable[RenderableType]:
         for r in data["runs"]
     )
     yield table(("run", "status", "done", "goal"), rows) if data["runs"] else Text("No runs yet.", "dim")
-    yield from more(data, "runs")
+    yield from more(data, len(data["runs"]))
 
 
-def deleted(data: Data) -> Iterable[RenderableType]:
+def deleted(data: Deleted) -> Iterable[RenderableType]:
     yield plain(f"Deleted run {data['runs'][0]['run_id']}.")
     yield from (plain(f"Kept {place['path']}: {place['reason']}.", "yellow") for place in data["kept"])
 
 
-def task(data: Data) -> Iterable[RenderableType]:
+def task(data: OneTask) -> Iterable[RenderableType]:
     found = data["task"]
     attempt = f"  attempt {found['attempt_no']}, thread {found['thread_id']}" if found["status"] == "dispatched" else ""
     yield Text.assemble(plain(found["task_id"], "bold"), "  ", state(found["status"]), (attempt, "dim"))
 
 
-def dispatched(data: Data) -> Iterable[RenderableType]:
+def dispatched(data: Dispatched) -> Iterable[RenderableType]:
     for attempt in data["attempts"]:
         to = f" to {attempt['assigned_to'] or 'anyone'}"
         yield Text.assemble(
@@ -142,11 +160,11 @@ def dispatched(data: Data) -> Iterable[RenderableType]:
         )
     if not data["attempts"]:
         yield Text("No task is ready.", "dim")
-    yield from more(data, "attempts")
+    yield from more(data, len(data["attempts"]))
 
 
-def cancelled(data: Data) -> Iterable[RenderableType]:
+def cancelled(data: Cancelled) -> Iterable[RenderableType]:
     yield plain(
         f"Cancelled: {', '.join(found['task_id'] for found in data['cancelled']) or 'no task was left to cancel'}."
     )
-    yield from more(data, "cancelled")
+    yield from more(data, len(data["cancelled"]))

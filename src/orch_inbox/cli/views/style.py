@@ -1,16 +1,21 @@
 """The look that all views share, and the one way in for users' text."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from orch_inbox.clock import span
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.runtime.paging import Paged
 
 _LOOKS = {
     "green": {"done": "✓", "answered": "✓"},
@@ -80,11 +85,8 @@ def table(headers: Iterable[str], rows: Iterable[Iterable[RenderableType]]) -> T
     return grid
 
 
-def more(data: Data, key: str) -> Iterable[RenderableType]:
-    if (page := data.get("page")) and page["next"]:
-        yield Text(
-            f"{len(data[key])} of {page['total']} shown. Go on with --cursor {page['next']}; --limit 0 shows all.",
-            "dim",
-        )
+def more(data: Paged, shown: int) -> Iterable[RenderableType]:
+    if (page := data["page"])["next"]:
+        yield Text(f"{shown} of {page['total']} shown. Go on with --cursor {page['next']}; --limit 0 shows all.", "dim")
     elif data.get("more"):
         yield Text("There are more; --limit 0 shows all.", "dim")

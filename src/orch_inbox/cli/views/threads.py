@@ -1,16 +1,29 @@
 """Threads, as conversations."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views import questions
 from orch_inbox.cli.views.style import local_time, more, one_line, plain, state, table
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.attempts.finish import Finished
+    from orch_inbox.attempts.mailbox import News
+    from orch_inbox.commands.inbox.claim import Claimed
+    from orch_inbox.commands.inbox.fetch import Threads
+    from orch_inbox.commands.inbox.progress import Renewed
+    from orch_inbox.commands.inbox.show import Conversation
+    from orch_inbox.commands.orch.task import History
+    from orch_inbox.core.views import MessageView, QuestionView, Sent, ThreadView
+    from orch_inbox.loop.tally import Worked
 
 
-def _heading(thread: Data) -> Text:
+def _heading(thread: ThreadView) -> Text:
     who = thread["claimed_by"] or f"for {thread['assigned_to'] or 'anyone'}"
     reason = f" ({thread['reason']})" if thread["reason"] not in (None, "reported") else ""
     title = plain(f"{thread['run_id']}/{thread['task_id']}", "bold")
@@ -30,7 +43,7 @@ def _turn(at: str, sender: str, label: Text, *texts: str | None) -> Text:
     return Text.assemble((local_time(at), "dim"), "  ", plain(sender, "bold"), "  ", label, "\n    ", plain(said))
 
 
-def _message(message: Data) -> Text:
+def _message(message: MessageView) -> Text:
     label = state(message["outcome"]) if message["kind"] == "result" else Text(message["kind"].replace("_", " "), "dim")
     notes = [f"Artifact: {path}" for path in message.get("artifacts", ())] + [
         f"Concern: {c}" for c in message.get("concerns", ())
@@ -38,7 +51,7 @@ def _message(message: Data) -> Text:
     return _turn(message["at"], message["sender"], label, message["summary"], message["body"], *notes)
 
 
-def _turns(thread: Data, messages: list[Data], asked: list[Data]) -> Iterable[RenderableType]:
+def _turns(thread: ThreadView, messages: list[MessageView], asked: list[QuestionView]) -> Iterable[RenderableType]:
     turns = [
         (q["asked_at"], _turn(q["asked_at"], q["asked_by"], state(q["status"], f"asks the {q['to']}"), q["prompt"]))
         for q in asked
@@ -47,7 +60,9 @@ def _turns(thread: Data, messages: list[Data], asked: list[Data]) -> Iterable[Re
     yield from (turn for _, turn in sorted(turns, key=lambda pair: pair[0]))
     if thread["summary"] and not any(message["kind"] == "result" for message in messages):
         yield plain(thread["summary"], "dim")
-    yield from (Text.assemble((f"{key}: ", "dim"), plain(thread[key])) for key in ("commit", "log") if key in thread)
+    for label, value in (("commit: ", thread.get("commit")), ("log: ", thread.get("log"))):
+        if value:
+            yield Text.assemble((label, "dim"), plain(value))
 
 
 def _brief(text: str) -> Text:
@@ -56,13 +71,13 @@ def _brief(text: str) -> Text:
     return brief
 
 
-def conversation(data: Data) -> Iterable[RenderableType]:
+def conversation(data: Conversation) -> Iterable[RenderableType]:
     yield _heading(data["thread"])
     yield _brief("\n" + data["brief"].rpartition("\n## How to report")[0])
     yield from _turns(data["thread"], data["messages"], data["questions"])
 
 
-def claimed(data: Data) -> Iterable[RenderableType]:
+def claimed(data: Claimed) -> Iterable[RenderableType]:
     yield _heading(data["thread"])
     yield _brief("\n" + data["brief"].rstrip())
     yield from (
@@ -70,17 +85,25 @@ def claimed(data: Data) -> Iterable[RenderableType]:
     )
 
 
-def news(data: Data) -> Iterable[RenderableType]:
+def renewed(data: Renewed) -> Iterable[RenderableType]:
+    yield _heading(data["thread"])
+    yield from map(_message, data["messages"])
+
+
+def news(data: News) -> Iterable[RenderableType]:
     if data["thread"]:
         yield _heading(data["thread"])
-    if data.get("question"):
+    if data["question"]:
         yield questions.card(data["question"])
-    yield from (_message(message) for message in data.get("messages", ()))
-    if "left_out" in data:
-        yield plain(f"Left out of the commit: {', '.join(data['left_out'])}", "yellow")
+    yield from map(_message, data["messages"])
 
 
-def task(data: Data) -> Iterable[RenderableType]:
+def finished(data: Finished) -> Iterable[RenderableType]:
+    yield _heading(data["thread"])
+    yield from (plain(concern, "yellow") for concern in data["task"]["concerns"])
+
+
+def task(data: History) -> Iterable[RenderableType]:
     found = data["task"]
     yield Text.assemble(plain(found["task_id"], "bold"), "  ", state(found["status"]), "  ", plain(found["title"]))
     shown_elsewhere = ("task_id", "status", "title", "body", "thread_id", "attempt_no", "claimed_by", "summary", "to")
@@ -99,20 +122,20 @@ def task(data: Data) -> Iterable[RenderableType]:
         )
 
 
-def listing(data: Data) -> Iterable[RenderableType]:
+def listing(data: Threads) -> Iterable[RenderableType]:
     rows = (
         (t["thread_id"][:12], state(t["status"]), plain(f"{t['run_id']}/{t['task_id']}"), one_line(t["title"]))
         for t in data["threads"]
     )
     yield table(("thread", "status", "task", ""), rows) if data["threads"] else Text("No threads.", "dim")
-    yield from more(data, "threads")
+    yield from more(data, len(data["threads"]))
 
 
-def sent(data: Data) -> Iterable[RenderableType]:
+def sent(data: Sent) -> Iterable[RenderableType]:
     yield _message(data["message"])
 
 
-def worked(data: Data) -> Iterable[RenderableType]:
+def worked(data: Worked) -> Iterable[RenderableType]:
     yield Text("  ").join(state(ending, f"{count} {ending}") for ending, count in data["counts"].items()) or Text(
         "There was no work.", "dim"
     )

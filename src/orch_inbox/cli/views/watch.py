@@ -1,25 +1,31 @@
 """The screen of `orch watch`, and its lines when piped."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from orch_inbox.cli.views import runs
 from orch_inbox.cli.views.style import COLOURS, local_time, one_line, plain, state
 from orch_inbox.clock import span
-from orch_inbox.typing_lite import Data
+
+if TYPE_CHECKING:
+    from orch_inbox.core.reports.frame import Frame
+    from orch_inbox.core.views import EventView, TaskView
 
 _EVENTS, _QUESTIONS = 5, 4
 
 
-def screen(frame: Data | None, width: int, height: int) -> Text:
+def screen(frame: Frame | None, width: int, height: int) -> Text:
     lines = list(_lines(frame, height)) if frame else [Text("There is no run yet.", "dim")]
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return Text("\n").join(lines[:height])
 
 
-def _lines(frame: Data, height: int) -> Iterable[Text]:
+def _lines(frame: Frame, height: int) -> Iterable[Text]:
     asked = [
         Text.assemble(
             state("question", f"{q['question_id'][:12]} to the {q['to']}"),
@@ -56,21 +62,21 @@ def _lines(frame: Data, height: int) -> Iterable[Text]:
     yield from happened
 
 
-def _holder(task: Data) -> str:
+def _holder(task: TaskView) -> str:
     return str(task["claimed_by"] or "")
 
 
-def event_line(event: Data) -> Text:
+def event_line(event: EventView) -> Text:
     kind = Text(f"{event['type']:17}", COLOURS.get(event["type"].partition("_")[2], ""))
     return Text.assemble(
         (f"{local_time(event['at'])} ", "dim"),
         kind,
         " ",
-        event["task_id"] or event["run_id"],
+        event["task_id"] or event["run_id"] or "",
         (f" by {event['actor']}  ", "dim"),
         one_line(event["summary"]),
     )
 
 
-def once(frame: Data) -> Iterable[Text]:
+def once(frame: Frame) -> Iterable[Text]:
     yield screen(frame, 80, 24)

@@ -1,83 +1,125 @@
 """What needs the leader now, and whether anything can move without it."""
 
-from orch_inbox import jsontext
 from orch_inbox.clock import MINUTE, iso, span
-from orch_inbox.core.entities import questions
-from orch_inbox.core.records import HUMAN, LEADER, Run, Task, Thread
-from orch_inbox.core.txn import Txn
+from orch_inbox.core import states, views
+from orch_inbox.core.kinds import QuestionKind
+from orch_inbox.core.records import Question, Run, Task, Thread
+from orch_inbox.core.states import TaskStatus
+from orch_inbox.core.tables import questions, setbacks, tasks
+from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip
-from orch_inbox.typing_lite import Data
+from orch_inbox.typing_lite import Callable, Iterator, Literal, NotRequired, TypedDict
 
 MAX_ITEMS = 50
 UNCLAIMED_AFTER = MINUTE
+
 _REPLACED_SOON = "EXISTS (SELECT 1 FROM threads WHERE threads.thread_id = tasks.thread_id AND replace_at IS NOT NULL)"
+_NEED_THE_LEADER: tuple[TaskStatus, ...] = ("failed", "stale", "parked", "blocked", "ready", "dispatched")
+
+Kind = Literal["upkeep", "question", "failed", "stale", "parked", "ready", "unclaimed"]
 
 
-def overview(tx: Txn, run: Run) -> Data:
+class Item(TypedDict):
+    kind: Kind
+    task_id: str | None
+    summary: str | None
+    command: str
+    question_id: NotRequired[str]
+    body: NotRequired[str]
+    options: NotRequired[list[str]]
+
+
+class AwaitedAnswer(TypedDict):
+    question_id: str
+    kind: QuestionKind
+    task_id: str | None
+    prompt: str
+    deadline_at: str | None
+
+
+class Overview(TypedDict):
+    run: views.RunView
+    counts: dict[TaskStatus, int]
+    attention: list[Item]
+    awaiting_human: list[AwaitedAnswer]
+
+
+def overview(tx: Transaction, run: Run, as_typed: Callable[[str], str] = str) -> Overview:
+    """`as_typed` completes each suggested command line for the caller."""
     counts = run.task_counts()
-    asked = [
-        {
-            "question_id": q.question_id,
-            "kind": q.kind,
-            "task_id": q.task_id,
-            "prompt": q.preview,
-            "deadline_at": iso(q.deadline_at),
-        }
-        for q in questions.open_to(tx, run.run_id, HUMAN, MAX_ITEMS)
-    ]
-    return {"run": run.view(), "counts": counts, "attention": _items(tx, run, counts), "awaiting_human": asked}
+    items = list(_items(tx, run.run_id, counts))[:MAX_ITEMS]
+    for item in items:
+        item["command"] = as_typed(item["command"])
+    awaited = [_awaited(question) for question in questions.open_to(tx, run.run_id, "human", MAX_ITEMS)]
+    return {"run": views.run(run), "counts": counts, "attention": items, "awaiting_human": awaited}
 
 
-def _items(tx: Txn, run: Run, counts: dict[str, int]) -> list[Data]:
-    def item(kind: str, task_id: str | None, summary: str | None, command: str) -> Data:
+def _awaited(question: Question) -> AwaitedAnswer:
+    return {
+        "question_id": question.question_id,
+        "kind": question.kind,
+        "task_id": question.task_id,
+        "prompt": question.preview,
+        "deadline_at": iso(question.deadline_at) if question.deadline_at else None,
+    }
+
+
+def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int]) -> Iterator[Item]:
+    def item(kind: Kind, task_id: str | None, summary: str | None, verb: str = "retry", flags: str = "") -> Item:
+        command = f"orch {verb} --run {run_id} --task {task_id}{flags}" if task_id else "orch question list"
         return {"kind": kind, "task_id": task_id, "summary": summary, "command": command}
 
-    def on_task(verb: str, task_id: str) -> str:
-        return f"orch {verb} --run {run.run_id} --task {task_id}"
+    def in_state(status: TaskStatus) -> list[Task]:
+        return tasks.page(tx, run_id, status, 0, MAX_ITEMS) if counts[status] else []
 
-    def in_state(status: str, unless: str = "1 = 0") -> list[Task]:
-        where = f"run_id = ? AND status = ? AND NOT ({unless}) ORDER BY id LIMIT ?"
-        return tx.all(Task, where, run.run_id, status, MAX_ITEMS) if counts[status] else []
-
-    items = []
-    for question in questions.open_to(tx, run.run_id, LEADER, MAX_ITEMS) if counts["blocked"] else ():
-        form = jsontext.loads(question.form)
-        offered = [option["id"] for option in form["options"]]
-        line = f"orch question answer {question.question_id} --answer {'OPTION' if offered else 'TEXT'}"
-        more = {"question_id": question.question_id, "body": form["body"] and clip(form["body"]), "options": offered}
-        items.append(item("question", question.task_id, question.preview, line) | {k: v for k, v in more.items() if v})
-    items += [item("failed", t.task_id, t.summary, on_task("retry", t.task_id)) for t in in_state("failed")]
-    for task in in_state("stale", unless=_REPLACED_SOON):
-        items.append(item("stale", task.task_id, f"{task.claimed_by} went silent.", on_task("retry", task.task_id)))
-    items += [
-        item("parked", t.task_id, "Its question expired.", on_task("retry", t.task_id)) for t in in_state("parked")
-    ]
-    items += [item("ready", t.task_id, t.title, on_task("dispatch", t.task_id)) for t in in_state("ready")]
-    where = "run_id = ? AND status = 'pending' AND created_at <= ? ORDER BY created_at LIMIT ?"
-    for thread in (
-        tx.all(Thread, where, run.run_id, tx.now - UNCLAIMED_AFTER, MAX_ITEMS) if counts["dispatched"] else ()
-    ):
+    for setback in setbacks.standing(tx, run_id, MAX_ITEMS):
+        summary = f"What fell due could not be done, and is tried again each minute: {setback.cause}"
+        yield item("upkeep", setback.task_id, summary, flags=" --force")
+    yield from map(_question_item, questions.open_to(tx, run_id, "leader", MAX_ITEMS) if counts["blocked"] else ())
+    yield from (item("failed", task.task_id, task.summary) for task in in_state("failed"))
+    abandoned = f"run_id = ? AND status = 'stale' AND NOT {_REPLACED_SOON} ORDER BY id LIMIT ?"
+    for task in tx.all(Task, abandoned, run_id, MAX_ITEMS) if counts["stale"] else ():
+        yield item("stale", task.task_id, f"{task.claimed_by} went silent.")
+    yield from (item("parked", task.task_id, "Its question expired.") for task in in_state("parked"))
+    yield from (item("ready", task.task_id, task.title, "dispatch") for task in in_state("ready"))
+    old = "run_id = ? AND status = 'pending' AND created_at <= ? ORDER BY created_at LIMIT ?"
+    for thread in tx.all(Thread, old, run_id, tx.now - UNCLAIMED_AFTER, MAX_ITEMS) if counts["dispatched"] else ():
         summary = f"Offered to {thread.assigned_to or 'anyone'} {span(tx.now - thread.created_at)} ago."
-        items.append(
-            item("unclaimed", thread.task_id, summary, on_task("retry", thread.task_id) + " --force --to NAME")
-        )
-    return items[:MAX_ITEMS]
+        yield item("unclaimed", thread.task_id, summary, flags=" --force --to NAME")
 
 
-def only_the_leader_can_move(tx: Txn, run: Run) -> bool:
-    """Every live attempt is stuck on the leader, no person has been asked, and there is something to do."""
+def _question_item(question: Question) -> Item:
+    form = question.asked()
+    item: Item = {
+        "kind": "question",
+        "task_id": question.task_id,
+        "summary": question.preview,
+        "command": f"orch question answer {question.question_id} --answer {'OPTION' if form['options'] else 'TEXT'}",
+        "question_id": question.question_id,
+    }
+    if form["body"]:
+        item["body"] = clip(form["body"])
+    if form["options"]:
+        item["options"] = [option["id"] for option in form["options"]]
+    return item
+
+
+def only_the_leader_can_move(tx: Transaction, run: Run) -> bool:
+    """Whether the run is stuck on the leader: nobody is at work, no person has been asked, and something is left."""
     counts = run.task_counts()
-    if counts["running"] or questions.open_to(tx, run.run_id, HUMAN, 1):
+    if sum(counts[status] for status in states.MOVING) <= len(stuck := setbacks.standing(tx, run.run_id, MAX_ITEMS)):
+        return bool(stuck or counts["failed"])
+    if counts["running"] or questions.open_to(tx, run.run_id, "human", 1):
         return False
     if counts["stale"] and tx.first(Task, f"run_id = ? AND status = 'stale' AND {_REPLACED_SOON}", run.run_id):
         return False
     if counts["dispatched"] and _queue_is_moving(tx, run):
         return False
-    return any(counts[status] for status in ("failed", "stale", "parked", "blocked", "ready", "dispatched"))
+    return any(counts[status] for status in _NEED_THE_LEADER)
 
 
-def _queue_is_moving(tx: Txn, run: Run) -> bool:
-    """A thread is new, or has only waited its turn: a worker has just finished one with the same assignee."""
+def _queue_is_moving(tx: Transaction, run: Run) -> bool:
+    """Whether a thread is new, or has only waited its turn: a worker has just finished one with the same assignee."""
     since = tx.now - UNCLAIMED_AFTER
     if tx.first(Thread, "run_id = ? AND status = 'pending' AND created_at > ?", run.run_id, since):
         return True

@@ -1,74 +1,110 @@
 """The brief: one Markdown text with all that a worker with no other context needs."""
 
-from orch_inbox import jsontext
 from orch_inbox.clock import span
-from orch_inbox.core.entities import messages, questions, runs, tasks, threads
+from orch_inbox.core.kinds import Mode
 from orch_inbox.core.records import Question, Run, Task, Thread
-from orch_inbox.core.specs import TaskSpec
-from orch_inbox.core.txn import Txn
+from orch_inbox.core.specs import RunSpec, TaskSpec
+from orch_inbox.core.tables import messages, questions, runs, tasks, threads
+from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip, quote
 from orch_inbox.typing_lite import Iterator
 
 MAX_DEPENDENCIES = 50
-_HOW_TO_ASK = "\n- `inbox ask --prompt QUESTION --wait` if you cannot go on without an answer."
-_MODES = {
+_EXCERPT = 600
+
+_ALONE = "- Decide alone and ask nothing: if something is unclear, choose, and say so in your report."
+_HOW_TO_ASK = "- `inbox ask --prompt QUESTION --wait` if you cannot go on without an answer."
+_MODES: dict[Mode, str] = {
     "analysis": "Read and report. Change no code: write only the files that the task asks for.",
     "shared": "Edit this folder in place. Others may be working in it too, so touch only what the task needs.",
     "code": "This git worktree is yours alone. Work only here. What you leave in it is committed when you report.",
 }
 
 
-def write(
-    tx: Txn, thread: Thread, database: str, opening: str = "", preparation: str = "", *, may_ask: bool = True
-) -> str:
-    """`opening` and `preparation` are what the layers above know: a pipeline's block, a merge left open."""
+def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
     run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
-    folder = thread.place(run := tx.get(Run, thread.run_id))
-    builds_on_code = thread.start_commit not in (None, run.base_commit)
-    changes = f"`git diff {(run.base_commit or '')[:12]}` shows what the run has changed so far." * builds_on_code
-    branch = f" on branch `{thread.branch}`" if thread.branch else ""
-    attempt = f", attempt {thread.attempt_no}" if thread.attempt_no > 1 else ""
+    asked = [question for question in questions.of_task(tx, thread.task) if question.status != "withdrawn"]
     sections = {
         "Goal of the run": run_spec.get("goal"),
         "Task": _paragraphs(run_spec.get("context"), spec.get("body") or spec.get("title")),
         "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
-        "Where": _paragraphs(
-            f"`{folder}`{branch} ({thread.execution_mode} mode). {_MODES[thread.execution_mode]}", preparation, changes
-        ),
+        "Where": _paragraphs(*_where(run, thread)),
         "Done means": "\n".join(_conditions(spec)),
         "Notes and messages for you": _paragraphs(*_notes(tx, thread)),
         "The last attempt": _last_attempt(tx, thread),
         "Results it builds on": _paragraphs(*_dependency_results(tx, thread, spec)),
-        "Questions": _paragraphs(
-            *(_question(q) for q in questions.of_task(tx, thread.task) if q.status != "withdrawn")
-        ),
-        "How to report": _how_to_report(thread, database) + _HOW_TO_ASK * may_ask,
+        "Questions": _paragraphs(*map(_question, asked)),
+        "How to report": _how_to_report(thread, database, spec),
     }
-    heading = f"# Task {thread.task_id} of run {thread.run_id}{attempt}" + (
-        f": {thread.title}" if "title" in spec else ""
+    attempt = f", attempt {thread.attempt_no}" if thread.attempt_no > 1 else ""
+    title = f": {thread.title}" if spec.get("title") else ""
+    return (
+        _paragraphs(
+            "\n".join(_opening(tx, run_spec, spec, thread, thread.place(run))),
+            f"# Task {thread.task_id} of run {thread.run_id}{attempt}{title}",
+            *(f"## {name}\n{text}" for name, text in sections.items() if text),
+        )
+        + "\n"
     )
-    return _paragraphs(opening, heading, *(f"## {name}\n{text}" for name, text in sections.items() if text)) + "\n"
 
 
 def _paragraphs(*texts: str | None) -> str:
     return "\n\n".join(filter(None, texts))
 
 
+def _opening(tx: Transaction, run_spec: RunSpec, spec: TaskSpec, thread: Thread, folder: str) -> Iterator[str]:
+    if opening := run_spec.get("opening"):
+        yield opening
+    if (phase := spec.get("phase", "")) in (names := run_spec.get("phases", ())):
+        from orch_inbox.core.reports import phases
+
+        endings = {name: phases.ending(its) for name, its in phases.members(tx, thread.run_id, names).items() if its}
+        over = ", ".join(f"{name} ({ending})" for name, ending in endings.items() if ending)
+        yield f"- This is phase {names.index(phase) + 1} of {len(names)}: {phase}."
+        yield f"- Phases finished so far: {over or 'none'}."
+    if (path := run_spec.get("excerpt")) and (start := _start_of(f"{folder}/{path}")):
+        yield f"- `{path}` begins:\n"
+        yield from (f"> {line}" for line in start.splitlines())
+
+
+def _start_of(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read(_EXCERPT)
+    except OSError:
+        return ""  # a task of the run has yet to write it
+
+
+def _where(run: Run, thread: Thread) -> Iterator[str]:
+    branch = f" on branch `{thread.branch}`" if thread.branch else ""
+    yield f"`{thread.place(run)}`{branch} ({thread.execution_mode} mode). {_MODES[thread.execution_mode]}"
+    if conflicts := thread.conflict_list():
+        resolve = (
+            " Resolve that merge conflict first: edit each file so that it keeps what both sides intend,"
+            " with no conflict markers. You need not run git."
+        )
+        files = ", ".join(f"`{name}`" for name in conflicts)
+        yield f"The work that this builds on conflicts in {files}." + resolve * (thread.execution_mode == "code")
+    if thread.start_commit not in (None, run.base_commit):
+        yield f"`git diff {(run.base_commit or '')[:12]}` shows what the run has changed so far."
+
+
 def _conditions(spec: TaskSpec) -> Iterator[str]:
     yield from (f"- `{path}` exists." for path in spec.get("outputs", ()))
     yield from (f"- `{command}` exits 0." for command in spec.get("checks", ()))
-    if "time_limit" in spec:
-        yield f"- You report within {span(spec['time_limit'])}."
+    if word := spec.get("confirmation"):
+        yield f"- A person has answered `{word}` to a question of yours (`inbox ask --to human`)."
+    if limit := spec.get("time_limit"):
+        yield f"- You report within {span(limit)}."
 
 
-def _notes(tx: Txn, thread: Thread) -> Iterator[str]:
+def _notes(tx: Transaction, thread: Thread) -> Iterator[str]:
     for message in messages.to_holders(tx, thread.task):
-        if message.kind != "answer":
-            earlier = " (to an earlier attempt)" if message.thread_id not in (None, thread.thread_id) else ""
-            yield f"From {message.sender}{earlier}: {message.body}"
+        earlier = " (to an earlier attempt)" if message.thread_id not in (None, thread.thread_id) else ""
+        yield f"From {message.sender}{earlier}: {message.body}"
 
 
-def _last_attempt(tx: Txn, thread: Thread) -> str:
+def _last_attempt(tx: Transaction, thread: Thread) -> str:
     if thread.attempt_no == 1:
         return ""
     *earlier, last = [other for other in threads.of_task(tx, thread.task) if other.attempt_no < thread.attempt_no]
@@ -77,25 +113,24 @@ def _last_attempt(tx: Txn, thread: Thread) -> str:
     return _paragraphs(*(_ending(tx, other) for other in (*before, last)))
 
 
-def _ending(tx: Txn, thread: Thread) -> str:
+def _ending(tx: Transaction, thread: Thread) -> str:
     reason = f" ({thread.reason})" if thread.reason not in (None, "reported") else ""
-    said = _result(tx, thread.thread_id) or thread.summary
+    said = _result(tx, thread) or thread.summary
     ignored = f"\nFiles that git ignores were not carried over from `{thread.folder}`." * bool(thread.branch)
     return f"Attempt {thread.attempt_no} ended {thread.status}{reason}" + (f": {said}" if said else ".") + ignored
 
 
-def _result(tx: Txn, thread_id: str | None) -> str:
-    for message in messages.of_kind(tx, thread_id, "result"):
-        said = message.view()
-        lines = [f"Artifact: `{path}`" for path in said.get("artifacts", ())]
-        if lines and (thread := tx.get(Thread, thread_id)).folder:
-            lines.append(f"What is in no commit is in `{thread.place(tx.get(Run, thread.run_id))}`.")
-        lines += [f"Concern: {concern}" for concern in said.get("concerns", ())]
-        return _paragraphs(message.summary, message.body, "\n".join(lines))
-    return ""
+def _result(tx: Transaction, thread: Thread) -> str:
+    if not (said := messages.result_of(tx, thread.thread_id)):
+        return ""
+    lines = [f"Artifact: `{path}`" for path in said.get("artifacts", ())]
+    if lines and thread.folder:
+        lines.append(f"What is in no commit is in `{thread.place(tx.get(Run, thread.run_id))}`.")
+    lines += [f"Concern: {concern}" for concern in said.get("concerns", ())]
+    return _paragraphs(said["summary"], said["body"], "\n".join(lines))
 
 
-def _dependency_results(tx: Txn, thread: Thread, spec: TaskSpec) -> Iterator[str]:
+def _dependency_results(tx: Transaction, thread: Thread, spec: TaskSpec) -> Iterator[str]:
     total = len(spec.get("after", ()))
     for task in tasks.dependencies(tx, thread.task, MAX_DEPENDENCIES) if total else ():
         yield f"### {task.task_id} ({task.status})\n{_dependency(tx, task)}"
@@ -103,40 +138,34 @@ def _dependency_results(tx: Txn, thread: Thread, spec: TaskSpec) -> Iterator[str
         yield f"And {total - MAX_DEPENDENCIES} more: `orch task show --run {thread.run_id} --task TASK` gives each."
 
 
-def _dependency(tx: Txn, task: Task) -> str:
-    """With what it was asked and told, without which a reviewer cannot judge it."""
+def _dependency(tx: Transaction, task: Task) -> str:
+    """Its result, with what it was asked and told, without which a reviewer cannot judge it."""
     asked = clip(tasks.spec(tx, task.id).get("body") or task.title)
-    notes = [
-        f"It was told: {clip(message.body or '')}"
-        for message in messages.to_holders(tx, task.id)
-        if message.kind != "answer"
-    ]
-    answers = [clip(_question(question)) for question in questions.of_task(tx, task.id) if question.answer]
-    result = _result(tx, task.thread_id) if task.status == "done" else task.summary
+    notes = [f"It was told: {clip(message.body or '')}" for message in messages.to_holders(tx, task.id)]
+    answers = [clip(_question(q)) for q in questions.of_task(tx, task.id) if q.status == "answered"]
+    result = _result(tx, tx.get(Thread, task.thread_id)) if task.status == "done" else task.summary
     return "\n".join([f"Its task: {asked}", *notes[-3:], *answers[-3:], f"Its result: {result or 'none'}"])
 
 
 def _question(question: Question) -> str:
     from orch_inbox.core import forms
 
-    form = jsontext.loads(question.form)
-    if not question.answer:
+    form = question.asked()
+    if (answer := question.chosen()) is None:
         return f"Q: {form['prompt']}\nNo answer yet ({question.status})."
-    answer = jsontext.loads(question.answer)
     stop = forms.is_escape(form, answer) and question.kind == "question"
     advice = "\nThat is the escape option: unless the leader has since said otherwise, stop and `fail`." if stop else ""
     return f"Q: {form['prompt']}\nA ({question.answered_by}): {forms.say_answer(form, answer, question.note)}{advice}"
 
 
-def _how_to_report(thread: Thread, database: str) -> str:
+def _how_to_report(thread: Thread, database: str, spec: TaskSpec) -> str:
     who = f"--agent {thread.claimed_by or 'NAME'} --thread {thread.thread_id} --db {quote(database)} --json"
-    renewal = (
-        "" if thread.tended_until is not None or not thread.lease else f" Call it at least every {span(thread.lease)}."
-    )
+    renewal = f" Call it at least every {span(thread.lease)}." if thread.keeper == "worker" and thread.lease else ""
     return (
         f"When it is done: `inbox done {who} --summary 'what you did'`\n"
         "Add `--body-file FILE` for a long result, and `--concern TEXT` for each doubt.\n"
         "With the same --agent, --thread and --db:\n"
         "- `inbox fail --summary WHY` if you cannot do it.\n"
-        f"- `inbox progress --summary NEWS` keeps your claim and shows new messages.{renewal}"
+        f"- `inbox progress --summary NEWS` keeps your claim and shows new messages.{renewal}\n"
+        + (_ALONE if spec.get("decide_alone") else _HOW_TO_ASK)
     )

@@ -2,7 +2,7 @@
 
 from orch_inbox.core.records import Run
 from orch_inbox.core.states import MOVING, RELEASING
-from orch_inbox.core.txn import Txn
+from orch_inbox.core.transaction import Transaction
 
 _UNMET = f"""
     SELECT COUNT(*) FROM dependencies d JOIN tasks n ON n.id = d.needs
@@ -21,7 +21,7 @@ _TASK_FAULTS = {
 }
 
 
-def violations(tx: Txn) -> list[str]:
+def violations(tx: Transaction) -> list[str]:
     found = [
         f"task {row['task_id']} of run {row['run_id']} {fault}"
         for fault, condition in _TASK_FAULTS.items()

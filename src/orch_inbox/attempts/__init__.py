@@ -1,0 +1,1 @@
+"""An attempt's life outside any one transaction: what spans the database, git and processes."""

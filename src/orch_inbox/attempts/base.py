@@ -1,0 +1,88 @@
+"""Creating a run, with the commit that its code tasks start from."""
+
+from orch_inbox.core.kinds import Mode
+from orch_inbox.core.records import Run
+from orch_inbox.core.rules import edits
+from orch_inbox.core.specs import RunSpec, TaskSpec
+from orch_inbox.core.tables import runs
+from orch_inbox.errors import OrchError, invalid
+from orch_inbox.runtime.context import Context
+from orch_inbox.store import location
+from orch_inbox.typing_lite import Mapping
+
+
+def create_run(
+    ctx: Context, run_id: str, spec: RunSpec, folder: str, tasks: Mapping[str, TaskSpec], pipeline: str | None = None
+) -> Run:
+    """Create a run with all its tasks, and the database if there is none."""
+    commit = find(folder, spec, tasks)
+    ctx.connection.open(create=True)
+    if commit and _has_code(tasks):
+        _share(folder, spec, run_id, commit)
+    with ctx.write() as tx:
+        if not (run := runs.already_created(tx, run_id, spec)):
+            run = runs.create(tx, run_id, spec, folder, commit)
+            run.has_code, run.pipeline = int(_has_code(tasks)), pipeline
+            tx.save(run)
+            edits.add_all(tx, run, tasks)
+    return run
+
+
+def find(folder: str, spec: RunSpec, tasks: Mapping[str, TaskSpec]) -> str | None:
+    """The commit that a new run would start from. One with no code task can do without."""
+    base, commit = spec.get("base"), None
+    if base or location.checkout_root(folder):
+        from orch_inbox.git.program import Git
+
+        try:
+            commit = Git(folder).commit_of(base or "HEAD")
+        except OrchError:
+            pass  # no git here, which matters only to a code task
+    if base and not commit:
+        raise invalid(f"--base: git knows no commit {base!r} in {folder}")
+    return _for_code(folder, commit) if _has_code(tasks) else commit
+
+
+def allow_mode(ctx: Context, run_id: str, mode: Mode | None) -> None:
+    """Before a run gets its first code task, make sure that it has a commit to start from."""
+    if mode != "code":
+        return
+    with ctx.read() as tx:
+        if (run := runs.require(tx, run_id)).has_code:
+            return
+        spec = runs.spec(tx, run.run_id)
+    commit = _for_code(run.workspace, run.base_commit)
+    _share(run.workspace, spec, run.run_id, commit)
+    with ctx.write() as tx:
+        run = tx.get(Run, run.run_id)
+        run.has_code, run.base_commit = 1, run.base_commit or commit
+        tx.save(run)
+
+
+def _has_code(tasks: Mapping[str, TaskSpec]) -> bool:
+    return any(spec.get("execution_mode") == "code" for spec in tasks.values())
+
+
+def _share(workspace: str, spec: RunSpec, run_id: str, commit: str) -> None:
+    if name := spec.get("remote"):
+        from orch_inbox.git import remote
+        from orch_inbox.git.program import Git
+
+        remote.push(Git(workspace), name, commit, f"orch/{run_id}/base", commit[:8])
+
+
+def _for_code(workspace: str, commit: str | None) -> str:
+    from orch_inbox.git.program import Git
+
+    git = Git(workspace)
+    if commit := commit or git.commit_of("HEAD"):
+        return commit
+    status, _, complaint = git.attempt("rev-parse", "--git-dir")
+    cause = (
+        f"{workspace} is not in a git repository ({complaint})"
+        if status
+        else f"the repository at {workspace} has no commit yet"
+    )
+    raise invalid(
+        f"code mode needs a commit to start from, and {cause}", "Make a first commit, or use --execution-mode shared."
+    )

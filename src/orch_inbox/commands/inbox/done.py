@@ -1,0 +1,35 @@
+"""`inbox done`"""
+
+from orch_inbox import options
+from orch_inbox.attempts import finish
+from orch_inbox.core.rules import results
+from orch_inbox.options import Option
+from orch_inbox.runtime.context import Context
+from orch_inbox.runtime.shared_options import Agent, Detail, Summary, ThreadId
+from orch_inbox.typing_lite import Annotated, Sequence
+
+Artifacts = Annotated[
+    Sequence[str], Option("PATH", "A file that you made, relative to your folder.", options.word, many=True)
+]
+Concerns = Annotated[
+    Sequence[str], Option("TEXT", "A doubt that the leader should know of.", options.filled, many=True)
+]
+
+
+def done(
+    ctx: Context,
+    *,
+    agent: Agent,
+    thread: ThreadId,
+    summary: Summary,
+    body: Detail | None = None,
+    artifact: Artifacts = (),
+    concern: Concerns = (),
+) -> finish.Finished:
+    """Report that the task is done. Its checks run first; if one fails, the thread stays yours.
+
+    $ inbox done --agent writer --thread THREAD --summary "Drafted the post" --artifact post.md
+    """
+    return finish.finish(
+        ctx, agent, thread, results.report("done", summary, body, artifacts=artifact, concerns=concern)
+    )

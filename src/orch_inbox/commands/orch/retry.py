@@ -1,0 +1,46 @@
+"""`orch retry`"""
+
+from orch_inbox.core import views
+from orch_inbox.core.records import Thread
+from orch_inbox.core.rules import controls
+from orch_inbox.core.shapes import Saved
+from orch_inbox.core.specs import Assignee
+from orch_inbox.core.tables import runs, tasks
+from orch_inbox.options import switch
+from orch_inbox.runtime.context import Context
+from orch_inbox.runtime.shared_options import Note, RunId, TaskId
+from orch_inbox.typing_lite import Annotated
+
+Force = Annotated[bool, switch("Also take a live task (to reassign it) or a done one (what depends on it runs again).")]
+Fresh = Annotated[bool, switch("In code mode, start without the last attempt's work.")]
+
+
+class Retried(Saved):
+    task: views.TaskView
+    attempt: views.AttemptView | None
+
+
+def retry(
+    ctx: Context,
+    *,
+    run: RunId,
+    task: TaskId,
+    note: Note | None = None,
+    to: Assignee | None = None,
+    force: Force = False,
+    fresh: Fresh = False,
+) -> Retried:
+    """Give a failed, stale or parked task one more attempt, on a new thread.
+
+    $ orch retry --run blog --task draft --note "The source moved to docs/launch.md"
+    """
+    with ctx.write() as tx:
+        found = tasks.require(tx, runs.require(tx, run).run_id, task)
+        last = tx.get(Thread, found.thread_id) if found.thread_id else None
+        attempt = controls.retry(tx, found, to, note, force=force, fresh=fresh)
+    saved: Saved = {}
+    if last and last.branch:
+        from orch_inbox.attempts import work
+
+        saved = work.save_if_possible(ctx, last)
+    return {"task": views.task(found), "attempt": views.attempt(attempt) if attempt else None, **saved}

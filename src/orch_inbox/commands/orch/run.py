@@ -1,0 +1,180 @@
+"""`orch run`"""
+
+import gc
+import os
+
+from orch_inbox import options
+from orch_inbox.attempts import base as bases
+from orch_inbox.clock import iso
+from orch_inbox.core import graphs, views
+from orch_inbox.core.records import Run
+from orch_inbox.core.rules import controls
+from orch_inbox.core.specs import RunSpec, TaskSpec
+from orch_inbox.core.states import TaskStatus
+from orch_inbox.core.tables import audit, runs
+from orch_inbox.core.transaction import ALL, new_id
+from orch_inbox.errors import invalid, require_confirmation
+from orch_inbox.options import Option, long_text, switch
+from orch_inbox.runtime import paging
+from orch_inbox.runtime.context import Context
+from orch_inbox.runtime.shared_options import Confirm, Cursor, Limit, NewRun, PlanFile, RunId, Variables
+from orch_inbox.store import location
+from orch_inbox.typing_lite import TYPE_CHECKING, Annotated, Literal, Mapping, NotRequired, TypedDict, Unpack, cast
+
+if TYPE_CHECKING:
+    from orch_inbox.attempts.cleanup import Kept
+
+DryRun = Annotated[bool, switch("Check the plan and show its order, but create nothing.")]
+
+
+class Settings(TypedDict, total=False):
+    goal: Annotated[str, long_text("What the whole run is for. Every worker reads it.")]
+    workspace: Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.folder)]
+    base: Annotated[str, Option("REF", "The commit that code tasks start from. Default: HEAD now.", options.word)]
+    setup: Annotated[
+        str, Option("COMMAND", "Runs first in each new worktree, say to install dependencies.", options.word)
+    ]
+    remote: Annotated[str, Option("NAME", "The git remote that carries code results between machines.", options.word)]
+
+
+class Created(TypedDict):
+    dry_run: Literal[False]
+    run: views.RunView
+    count: int
+
+
+class PlannedTask(TypedDict):
+    task_id: str
+    stage: int
+    after: list[str]
+    assigned_to: str | None
+
+
+class Planned(paging.Paged):
+    dry_run: Literal[True]
+    goal: str
+    count: int
+    stages: int
+    tasks: list[PlannedTask]
+
+
+class RunLine(views.RunView):
+    created_at: str
+    counts: dict[TaskStatus, int]
+
+
+class Runs(paging.Paged):
+    runs: list[RunLine]
+
+
+class WholeRun(RunLine):
+    base_commit: str | None
+    base: NotRequired[str]
+    setup: NotRequired[str]
+    remote: NotRequired[str]
+
+
+class OneRun(TypedDict):
+    run: WholeRun
+
+
+class Deleted(TypedDict):
+    runs: list[views.RunView]
+    kept: "list[Kept]"
+
+
+def create(
+    ctx: Context,
+    *,
+    run: NewRun | None = None,
+    plan: PlanFile | None = None,
+    var: Variables = (),
+    dry_run: DryRun = False,
+    **settings: Unpack[Settings],
+) -> Created | Planned:
+    """Create a run, and the database if there is none. With --plan, all its tasks too, or nothing.
+
+    $ orch run create --run blog --goal "Publish the launch post"
+    $ orch run create --run search --plan plan.toml --var feature=search
+    """
+    if not plan and (var or dry_run):
+        raise invalid("--var and --dry-run need --plan")
+    spec = cast(RunSpec, {key: value for key, value in settings.items() if value})
+    folder = spec.get("workspace") or location.default_workspace(os.getcwd(), ctx.database)
+    tasks: Mapping[str, TaskSpec] = {}
+    gc.disable()  # a large plan is millions of objects, none of them garbage
+    try:
+        if plan:
+            from orch_inbox.plans.plan import load
+
+            in_the_plan, tasks = load(plan, dict(var))
+            spec = in_the_plan | spec
+        if dry_run:
+            bases.find(folder, spec, tasks)
+            return _order(spec, tasks)
+        created = bases.create_run(ctx, run or new_id("run"), spec, folder, tasks)
+    finally:
+        gc.enable()
+    return {"dry_run": False, "run": views.run(created), "count": len(tasks)}
+
+
+def _order(spec: RunSpec, tasks: Mapping[str, TaskSpec]) -> Planned:
+    depths = graphs.depths({task_id: task.get("after", ()) for task_id, task in tasks.items()})
+    rows: list[tuple[None, PlannedTask]] = []
+    for name in sorted(tasks, key=depths.__getitem__)[: paging.to_read(paging.ROWS)]:
+        after, to = list(tasks[name].get("after", ()))[: paging.ROWS], tasks[name].get("to")
+        rows.append((None, {"task_id": name, "stage": depths[name], "after": after, "assigned_to": to}))
+
+    def reply(shown: list[PlannedTask], paged: paging.Paged) -> Planned:
+        goal, stages = spec.get("goal", ""), max(depths.values())
+        return {"dry_run": True, "goal": goal, "count": len(tasks), "stages": stages, "tasks": shown, **paged}
+
+    return paging.page(rows, paging.ROWS, None, reply)
+
+
+def list_(ctx: Context, *, limit: Limit = paging.ROWS, cursor: Cursor = ALL) -> Runs:
+    """List the runs, newest first.
+
+    $ orch run list
+    """
+    with ctx.read() as tx:
+        rows = [(run.seq, _line(run)) for run in runs.newest_first(tx, cursor, paging.to_read(limit))]
+        return paging.page(rows, limit, runs.count(tx), lambda shown, paged: Runs({"runs": shown, **paged}))
+
+
+def _line(run: Run) -> RunLine:
+    counts = {status: n for status, n in run.task_counts().items() if n}
+    return {**views.run(run), "created_at": iso(run.created_at), "counts": counts}
+
+
+def show(ctx: Context, *, run: RunId) -> OneRun:
+    """Show a run's whole goal and its settings.
+
+    $ orch run show --run blog
+    """
+    with ctx.read() as tx:
+        found = runs.require(tx, run)
+        return {
+            "run": cast(WholeRun, {**_line(found), **runs.spec(tx, found.run_id), "base_commit": found.base_commit})
+        }
+
+
+def delete(ctx: Context, *, run: RunId, confirm: Confirm = False) -> Deleted:
+    """Delete a run with its tasks, threads and events. Its branches and audit trail stay.
+
+    $ orch run delete --run blog --confirm
+    """
+    with ctx.write() as tx:
+        found = runs.require(tx, run)
+        require_confirmation(confirm, f"deleting run {found.run_id} for good")
+        if found.has_code and found.status != "done":  # so that their worktrees are saved and removed too
+            controls.cancel_run(tx, found, "The run was deleted.")
+    kept: list[Kept] = []
+    if found.has_code:
+        from orch_inbox.attempts import cleanup
+
+        _, kept = cleanup.remove_worktrees(ctx, found.run_id)
+    with ctx.write() as tx:
+        runs.delete(tx, found)
+        audit.record(tx, "run_deleted", found, found.goal)
+    return {"runs": [views.run(found)], "kept": kept}

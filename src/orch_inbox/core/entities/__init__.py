@@ -1,1 +1,0 @@
-"""One module a table. They do not import each other: what spans tables is in `lifecycle`."""

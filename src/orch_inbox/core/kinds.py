@@ -1,0 +1,86 @@
+"""The domain's words, other than statuses. mypy refuses any that is not listed here."""
+
+from orch_inbox.typing_lite import Literal
+
+Mode = Literal["analysis", "shared", "code"]
+Tier = Literal["heavy", "default", "fast"]
+OnFailure = Literal["stop", "skip"]
+
+Origin = Literal["dispatch", "retry", "auto_retry", "recovery", "released"]
+"""Why an attempt was opened."""
+
+Outcome = Literal["done", "failed"]
+Reason = Literal[
+    "reported",
+    "exit",
+    "blocked",
+    "no_report",
+    "check_failed",
+    "commit_failed",
+    "prepare_failed",
+    "time_limit",
+    "stale",
+    "released",
+    "replaced",
+    "skipped",
+    "cancelled",
+]
+"""Why an attempt ended other than done."""
+
+Stage = Literal["preparing", "working", "checking", "saving"]
+"""What is to be done next for a claimed thread. Those after `working` are the steps of finishing it."""
+
+Keeper = Literal["worker", "loop", "nobody"]
+"""Who keeps a thread's lease: the worker by its calls, a loop while it runs the command, or nobody between runs."""
+
+Ending = Literal["exited", "cannot_start", "stopped"]
+"""How one execution of a loop's command ended."""
+
+MessageKind = Literal["note", "message", "progress", "answer", "result", "late_result"]
+Recipient = Literal["leader", "holder"]
+QuestionKind = Literal["question", "gate", "clarify", "approval"]
+Audience = Literal["leader", "human"]
+AgentState = Literal["working", "waiting", "blocked", "done"]
+
+EventType = Literal[
+    "task_added",
+    "task_ready",
+    "task_dispatched",
+    "task_claimed",
+    "task_progress",
+    "task_blocked",
+    "task_resumed",
+    "task_stale",
+    "task_parked",
+    "task_retried",
+    "task_done",
+    "task_failed",
+    "task_skipped",
+    "task_cancelled",
+    "question_asked",
+    "question_answered",
+    "question_expired",
+    "question_reopened",
+    "question_withdrawn",
+    "answer_refused",
+    "run_created",
+    "run_done",
+    "run_failed",
+    "run_cancelled",
+    "message",
+]
+Topic = EventType | Literal["message:leader", "question_answered:leader", "question_expired:leader"]
+"""An event's type, marked if the event is addressed to the leader."""
+
+Act = Literal[
+    "question_answered",
+    "answer_refused",
+    "question_expired",
+    "question_reopened",
+    "question_forwarded",
+    "retry_forced",
+    "gate_skipped",
+    "gate_removed",
+    "run_deleted",
+]
+"""What the audit trail records."""

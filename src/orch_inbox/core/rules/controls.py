@@ -1,0 +1,130 @@
+"""What a leader does to tasks: dispatch, retry, skip and cancel."""
+
+from orch_inbox.core import states
+from orch_inbox.core.kinds import Mode
+from orch_inbox.core.records import Run, Task, Thread
+from orch_inbox.core.rules import progress
+from orch_inbox.core.states import TaskStatus
+from orch_inbox.core.tables import audit, messages, questions, runs, tasks, threads
+from orch_inbox.core.transaction import Transaction
+from orch_inbox.errors import OrchError, require_confirmation
+from orch_inbox.text import clip
+
+RETRYABLE: tuple[TaskStatus, ...] = ("failed", "stale", "parked")
+
+
+def dispatch(tx: Transaction, ready: list[Task], to: str | None, mode: Mode | None, note: str | None) -> list[Thread]:
+    for task in ready if to or mode else ():
+        task.assigned_to, task.execution_mode = to or task.assigned_to, mode or task.execution_mode
+    return progress.open_attempts(tx, ready, "dispatch", note=note)
+
+
+def dispatch_one(tx: Transaction, task: Task, to: str | None, mode: Mode | None, note: str | None) -> Thread:
+    if task.status == "ready":
+        return dispatch(tx, [task], to, mode, note)[0]
+    attempts = threads.of_task(tx, task.id)
+    if attempts and attempts[-1].live:
+        for attempt in attempts:  # a repeat of the call that began it all is recognised after a retry too
+            notes = [message.body for message in messages.of_kind(tx, attempt.thread_id, "note")]
+            if to in (None, attempt.assigned_to) and mode in (None, attempt.execution_mode) and note in (None, *notes):
+                return attempts[-1]
+    raise wrong_state(task, "only a ready task can be dispatched")
+
+
+def retry(tx: Transaction, task: Task, to: str | None, note: str | None, *, force: bool, fresh: bool) -> Thread | None:
+    """Give a task another attempt. Returns it, or None if the task must first wait for a dependency or a person."""
+    if tx.get(Run, task.run_id).status == "cancelled":
+        raise OrchError("wrong_state", f"run {task.run_id} was cancelled")
+    if task.has_status("waiting", "ready", "cancelled") or not (force or task.has_status(*RETRYABLE)):
+        raise wrong_state(task, "retry takes a failed, stale or parked task, or with --force a live or done one")
+    if task.unmet and tasks.after_a_cancelled_task(tx, [task]):
+        raise wrong_state(task, "it comes after a cancelled task")
+    if not task.has_status(*RETRYABLE):
+        audit.record(tx, "retry_forced", task, note)
+    if task.has_status(*states.RELEASING):
+        _start_dependents_over(tx, task, fresh=fresh)
+        task.gate_due = tasks.as_new(tx, task, tasks.spec(tx, task.id)).gate_due
+    elif task.status == "failed" and task.attempt_no:  # it is one of those that a raised --max-attempts allows
+        task.retries_left = max(0, task.retries_left - 1)
+    progress.stop_work(tx, [task], "replaced", note)
+    task.assigned_to, task.auto_dispatch, task.deaths, task.fresh_due = to or task.assigned_to, 1, 0, int(fresh)
+    tasks.announce(tx, task, "task_retried", note)
+    if not (task.unmet or task.gate_due or task.clarify_due):
+        return progress.open_attempts(tx, [task], "retry", note=note)[0]
+    if note:
+        messages.add(tx, task, "note", "holder", body=note)
+    progress.forget_result(task)
+    tasks.move(tx, task, "waiting", None)
+    progress.advance(tx, [task])
+    return None
+
+
+def _start_dependents_over(tx: Transaction, task: Task, *, fresh: bool) -> None:
+    """Send back all that depends on it. Their work contains this task's, so if that is dropped theirs is too."""
+    below = tasks.downstream(tx, task, stop_at=["cancelled"])
+    again = [other for other in below if other.status != "waiting"]
+    for other in below if fresh else ():
+        other.fresh_due = 1
+    tx.save_all(below)
+    tasks.shift_unmet(tx, [other for other in (task, *again) if other.has_status(*states.RELEASING)], 1)
+    progress.stop_work(tx, again, "replaced", f"{task.task_id} is being done again")
+    for other in again:
+        new = tasks.as_new(tx, other, tasks.spec(tx, other.id))
+        other.retries_left, other.recovery_left, other.gate_due = new.retries_left, new.recovery_left, new.gate_due
+        other.deaths, other.auto_dispatch = 0, int(bool(other.auto_dispatch or other.attempt_no))
+        progress.forget_result(other)
+    tasks.move_all(tx, again, "waiting", None)
+    # A task that was skipped may since have lost another dependency for good, and would now wait for ever.
+    for lost in tasks.after_a_cancelled_task(tx, again):
+        cancel_task(tx, tx.get(Task, lost), "a task that it depends on was cancelled")
+
+
+def skip(tx: Transaction, task: Task, note: str | None, *, confirmed: bool) -> None:
+    if task.status == "skipped":
+        return
+    if task.has_status(*states.FINISHED):
+        raise wrong_state(task, "a finished task cannot be skipped")
+    if gate := tasks.spec(tx, task.id).get("gate"):
+        require_confirmation(confirmed, f"skipping task {task.task_id}, which has a gate,")
+        audit.record(tx, "gate_skipped", task, note or gate)
+    progress.stop_work(tx, [task], "skipped", note)
+    progress.finish(tx, task, "skipped", note)
+    progress.release_dependents(tx, task)
+
+
+def cancel_task(tx: Transaction, task: Task, note: str | None) -> list[Task]:
+    if task.status == "cancelled":
+        return []
+    if task.has_status(*states.FINISHED):
+        raise wrong_state(task, "a finished task cannot be cancelled")
+    return _cancel(tx, [task, *tasks.downstream(tx, task, stop_at=states.FINISHED)], note)
+
+
+def cancel_run(tx: Transaction, run: Run, note: str | None) -> list[Task]:
+    if run.status == "cancelled":
+        return []
+    if run.status == "done":
+        raise OrchError("wrong_state", f"run {run.run_id} is already done")
+    unfinished = _cancel(tx, tasks.unfinished(tx, run.run_id), note)
+    for question in questions.unsettled_in(tx, run.run_id):
+        questions.move(tx, question, "withdrawn")
+    runs.move(tx, run, "cancelled", note and clip(note))
+    return unfinished
+
+
+def _cancel(tx: Transaction, doomed: list[Task], note: str | None) -> list[Task]:
+    progress.stop_work(tx, doomed, "cancelled", note)
+    summary = note and clip(note, 200)
+    for task in doomed if summary else ():
+        task.summary = summary
+    tasks.move_all(tx, doomed, "cancelled", "task_cancelled", summary)
+    return doomed
+
+
+def wrong_state(task: Task, rule: str) -> OrchError:
+    target = f"--run {task.run_id} --task {task.task_id}"
+    if task.status == "ready":
+        hint = f"orch dispatch {target}"
+    else:
+        hint = f"orch retry {target}" if task.has_status(*RETRYABLE) else f"orch task show {target}"
+    return OrchError("wrong_state", f"task {task.task_id} is {task.status}; {rule}", hint, status=task.status)

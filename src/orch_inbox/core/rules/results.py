@@ -1,0 +1,69 @@
+"""A holder's report: whether it can be taken, and what taking it does."""
+
+from orch_inbox.core.kinds import Outcome, Reason
+from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.rules import claims, failure, progress
+from orch_inbox.core.shapes import Report
+from orch_inbox.core.tables import messages, threads
+from orch_inbox.core.transaction import Transaction
+from orch_inbox.errors import OrchError
+from orch_inbox.text import clip
+from orch_inbox.typing_lite import Sequence
+
+
+def report(
+    outcome: Outcome,
+    summary: str,
+    body: str | None = None,
+    *,
+    reason: Reason | None = None,
+    artifacts: Sequence[str] = (),
+    concerns: Sequence[str] = (),
+) -> Report:
+    """Make a report without what says nothing, so that two that mean the same are equal."""
+    made: Report = {"outcome": outcome, "summary": summary, "body": body}
+    if reason:
+        made["reason"] = reason
+    if artifacts:
+        made["artifacts"] = list(artifacts)
+    if concerns:
+        made["concerns"] = list(concerns)
+    return made
+
+
+def require_open(thread: Thread, agent: str, reported: Report) -> None:
+    """Refuse a report that a live thread cannot take now."""
+    claims.require_holder(thread, agent)
+    if reported["outcome"] == "done" and thread.status == "blocked":
+        message = f"thread {thread.thread_id} has a question with no answer; wait for one, or `fail`"
+        raise OrchError("wrong_state", message, f"inbox wait --agent {agent} --thread {thread.thread_id}")
+
+
+def refuse_unless_repeat(tx: Transaction, thread: Thread, agent: str, reported: Report) -> None:
+    """Deal with a report on an ended thread. If it is the holder's first, it is kept as a late result."""
+    if thread.claimed_by != agent:
+        raise claims.finished(thread, agent)
+    if (taken := messages.result_of(tx, thread.thread_id)) == reported:
+        return
+    late = [message.reported() for message in messages.of_kind(tx, thread.thread_id, "late_result")]
+    if not taken and reported not in late:
+        messages.add_report(tx, thread, "late_result", reported)
+        summary = clip(f"Late result, not taken: {reported['summary']}")
+        tx.emit("message", thread.run_id, summary, thread.task_id, thread.thread_id)
+    raise claims.finished(thread, agent).recorded()
+
+
+def record(tx: Transaction, thread: Thread, reported: Report, more_concerns: Sequence[str] = ()) -> None:
+    """End the thread as its report says, with all that follows for its task."""
+    claims.touch(tx, thread)
+    messages.add_report(tx, thread, "result", reported)
+    if reported["outcome"] == "failed":
+        failure.fail_attempt(tx, thread, reported.get("reason", "reported"), reported["summary"])
+        return
+    task = tx.get(Task, thread.task)
+    concerns = [*reported.get("concerns", ()), *more_concerns]
+    if thread.recovery:
+        concerns.append("Done by its recovery, after the ordinary attempts failed.")
+    threads.finish(tx, [thread], "done", None, clip(reported["summary"]))
+    progress.finish(tx, task, "done", reported["summary"], concerns)
+    progress.release_dependents(tx, task)

@@ -1,0 +1,31 @@
+"""What a loop does to the thread whose command it runs."""
+
+from orch_inbox.core.records import Thread
+from orch_inbox.core.rules import claims, failure
+from orch_inbox.core.transaction import Transaction
+
+
+def heartbeat(tx: Transaction, thread: Thread) -> None:
+    """Renew the lease. Unlike the command's own calls, this does not resume an answered thread."""
+    if thread.live and thread.keeper == "loop":
+        thread.loop_alive_until = tx.now + thread.lease
+        claims.renew(tx, thread)
+
+
+def suspend(tx: Transaction, thread: Thread) -> None:
+    """Leave it with its question. The next loop of this agent to see the answer runs the command again."""
+    thread.keeper, thread.loop_alive_until, thread.lease = "nobody", None, claims.LEASE
+    claims.renew(tx, thread)
+
+
+def let_go(tx: Transaction, thread: Thread, why: str) -> None:
+    """End the loop's part in it. A live attempt is handed back, unless that would lose its question."""
+    if thread.keeper != "loop":
+        return
+    if thread.has_status("blocked", "answered"):
+        suspend(tx, thread)
+        return
+    thread.keeper, thread.loop_alive_until = "nobody", None
+    tx.save(thread)
+    if thread.live:
+        failure.hand_back(tx, thread, why, died=False)

@@ -1,0 +1,56 @@
+"""The JSON that rows hold."""
+
+from orch_inbox.core import kinds
+from orch_inbox.typing_lite import NotRequired, TypedDict
+
+
+class Report(TypedDict):
+    """How an attempt ended, in its holder's words."""
+
+    outcome: kinds.Outcome
+    summary: str
+    body: str | None
+    reason: NotRequired[kinds.Reason]
+    artifacts: NotRequired[list[str]]
+    concerns: NotRequired[list[str]]
+
+
+class Saved(TypedDict, total=False):
+    """What came of committing an attempt's folder."""
+
+    commit: str
+    left_out: list[str]
+    not_committed: str
+
+
+class Choice(TypedDict):
+    id: str
+    label: str
+    description: str | None
+    flags: list[str]
+
+
+class Offer(TypedDict):
+    """What whoever answers a question is shown."""
+
+    prompt: str
+    body: str | None
+    options: list[Choice]
+    recommended: str | None
+    escape: str | None
+    multi: bool
+
+
+class Request(TypedDict):
+    to: kinds.Audience
+    deadline: int | None
+
+
+class Form(Offer):
+    """All that an `ask` says, so that a repeat of it can be told from a new question."""
+
+    request: Request
+
+
+Answer = str | list[str]
+"""Free text or an option's id; with `multi`, a list of ids."""

@@ -1,0 +1,1 @@
+"""Everything that runs git. Nothing here knows the database."""

@@ -1,0 +1,1 @@
+"""Putting the results of code tasks together on one branch."""

@@ -1,0 +1,110 @@
+"""Claims thread after thread, in as many slots as there are jobs."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Literal
+
+from orch_inbox.attempts import claim, recovery
+from orch_inbox.clock import FOREVER, SECOND
+from orch_inbox.core.records import Thread
+from orch_inbox.core.rules import claims
+from orch_inbox.core.tables import runs
+from orch_inbox.core.tables.queue import Queue
+from orch_inbox.core.transaction import Transaction
+from orch_inbox.errors import ConnectionLost, OrchError
+from orch_inbox.loop.job import Job, Settings
+from orch_inbox.loop.runner import Runner, write_inbox_launcher
+from orch_inbox.loop.tally import Tally, Worked
+from orch_inbox.runtime.context import Context
+
+Until = Literal["stopped", "one_thread", "drained"]
+
+
+class Loop:
+    def __init__(
+        self, ctx: Context, runner: Runner, agent: str, roles: Sequence[str], run: str | None, lease: int, until: Until
+    ) -> None:
+        ctx.connection.open()
+        self._ctx = ctx
+        self._settings = Settings(os.urandom(8).hex(), runner, write_inbox_launcher(ctx.files))
+        self._wanted = (agent, roles, run)
+        self._lease = lease
+        self._until = until
+        self._slots: list[Context] = []
+        self._faults: list[Exception] = []
+        self._tally = Tally(agent)
+        self.on_idle: Callable[[Transaction, str | None], None] = lambda tx, run_id: None
+        self.on_claim: Callable[[Context, Thread], None] = lambda ctx, thread: None
+
+    def run(self, jobs: int, meanwhile: Callable[[Callable[[], bool]], None] | None = None) -> Worked:
+        """Work until the end. `meanwhile` has the main thread, and a way to ask whether the loop is still going."""
+        self._slots = [self._ctx.twin() for _ in range(jobs)]
+        ended = [threading.Event() for _ in self._slots]  # `join` loses track of a thread after Ctrl-C
+        for slot, event in zip(self._slots, ended, strict=True):
+            threading.Thread(target=self._serve, args=(slot, event), daemon=True).start()
+        interrupted = False
+        while not all(event.is_set() for event in ended):
+            try:
+                if meanwhile and not interrupted:
+                    meanwhile(lambda: not all(event.is_set() for event in ended))
+                for event in ended:
+                    event.wait()
+            except KeyboardInterrupt:
+                interrupted = True
+                self._stop()
+        if self._faults:
+            raise self._faults[0]
+        worked = self._tally.reply()
+        if interrupted:
+            raise OrchError("interrupted", "the loop was stopped, and its tasks handed back", counts=worked["counts"])
+        return worked
+
+    def _stop(self) -> None:
+        for slot in self._slots:
+            slot.connection.cancel()
+
+    def _serve(self, ctx: Context, ended: threading.Event) -> None:
+        ctx.caller.keeper, ctx.connection.patience = "loop", FOREVER
+        queue, every = Queue(*self._wanted), min(5, self._lease / SECOND)
+        try:
+            while thread := ctx.connection.wait(lambda: self._claim(ctx, queue), FOREVER, every=every):
+                with suppress(ConnectionLost):  # its task was handed back, or will be when the lease runs out
+                    self._work_on(ctx, thread)
+                if self._until == "one_thread":
+                    break
+        except KeyboardInterrupt:
+            pass
+        except Exception as fault:
+            self._faults.append(fault)
+            self._stop()
+        finally:
+            ctx.close()
+            ended.set()
+
+    def _claim(self, ctx: Context, queue: Queue) -> Thread | Literal[False] | None:
+        """Return a thread, None to go on waiting, or False when the work is drained."""
+        ctx.connection.stop_if_cancelled()
+        with ctx.read() as tx:
+            queue.find_run(tx)
+            recovering = recovery.is_due(tx, queue.run_id)
+            if not recovering and not claims.next_to_claim(tx, queue, "loop"):
+                self.on_idle(tx, queue.run_id)
+                return False if self._until == "drained" and runs.have_ended(tx, queue.run_id) else None
+        if recovering and recovery.run_due(ctx, queue.run_id):
+            return self._claim(ctx, queue)
+
+        def name_log(tx: Transaction, thread: Thread) -> Thread:
+            thread.log = os.path.join(ctx.files, "logs", thread.run_id, f"{thread.file_name}.log")
+            tx.save(thread)
+            return thread
+
+        return claim.take(ctx, queue, self._lease, name_log)
+
+    def _work_on(self, ctx: Context, thread: Thread) -> None:
+        self._tally.begin(ctx, thread, self.on_claim)
+        try:
+            Job(ctx, thread, self._settings).run()
+        finally:
+            self._tally.end(ctx, thread)

@@ -1,0 +1,59 @@
+"""What a loop has claimed and how each thread ended: told as it happens, and kept for the final reply."""
+
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+
+from orch_inbox.core import views
+from orch_inbox.core.records import Thread
+from orch_inbox.runtime import paging
+from orch_inbox.runtime.context import Context
+from orch_inbox.text import first_line
+from orch_inbox.typing_lite import TypedDict
+
+
+class Worked(TypedDict):
+    agent: str
+    counts: dict[str, int]
+    threads: list[views.ThreadView]
+
+
+class Tally:
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self._counts = Counter[str]()
+        self._latest = deque[views.ThreadView](maxlen=paging.ROWS)
+        self._untold: set[str] = set()
+        self._lock = threading.Lock()
+
+    def reply(self) -> Worked:
+        return paging.fit(Worked({"agent": self._agent, "counts": dict(self._counts), "threads": list(self._latest)}))
+
+    def begin(self, ctx: Context, thread: Thread, announce: Callable[[Context, Thread], None]) -> None:
+        with self._lock:
+            self._tell_endings(ctx)  # a dependency is done before its command has exited, and must be told first
+            announce(ctx, thread)
+            self._untold.add(thread.thread_id)
+            ctx.terminal.display.tell("claimed", _subject(thread), thread.title)
+            ctx.terminal.display.busy(thread.thread_id, f"{_subject(thread)}  {thread.title}")
+
+    def end(self, ctx: Context, thread: Thread) -> None:
+        with self._lock:
+            ctx.terminal.display.busy(thread.thread_id, None)
+            self._tell_endings(ctx, let_go=thread.thread_id)
+            self._untold.discard(thread.thread_id)
+
+    def _tell_endings(self, ctx: Context, let_go: str | None = None) -> None:
+        with ctx.read() as tx:
+            over = [t for t in tx.get_all(Thread, list(self._untold)) if not t.live or t.thread_id == let_go]
+        for thread in over:
+            self._untold.remove(thread.thread_id)
+            ending = "suspended" if thread.live else "released" if thread.reason == "released" else thread.status
+            said = "It waits for an answer." if thread.live else first_line(thread.summary or "", 200)
+            ctx.terminal.display.tell(ending, _subject(thread), said)
+            self._counts[ending] += 1
+            self._latest.append(views.thread(thread))
+
+
+def _subject(thread: Thread) -> str:
+    return f"{thread.run_id}/{thread.task_id}" + (f" #{thread.attempt_no}" if thread.attempt_no > 1 else "")

@@ -1,0 +1,86 @@
+-- Every transaction of format 1 begins by reading threads.due_at. Without that column, a process of that release
+-- which is still running can write nothing more. Later formats are refused by their number.
+ALTER TABLE threads RENAME COLUMN due_at TO upkeep_at;
+
+-- What is left to do for an attempt, and who keeps its lease, each get a name.
+ALTER TABLE threads RENAME COLUMN handed_in TO report;
+ALTER TABLE threads RENAME COLUMN tended_until TO loop_alive_until;
+ALTER TABLE threads ADD COLUMN stage TEXT NOT NULL DEFAULT 'working';
+ALTER TABLE threads ADD COLUMN keeper TEXT NOT NULL DEFAULT 'worker';
+ALTER TABLE threads ADD COLUMN refusal TEXT;
+ALTER TABLE threads ADD COLUMN saved TEXT;
+UPDATE threads SET stage = 'preparing' WHERE folder IS NOT NULL AND start_commit IS NULL;
+UPDATE threads SET stage = 'saving' WHERE report IS NOT NULL;
+UPDATE threads SET keeper = 'loop' WHERE loop_alive_until > 0;
+UPDATE threads SET keeper = 'nobody', loop_alive_until = NULL WHERE loop_alive_until = 0;
+
+-- One start of a loop's command for a thread.
+CREATE TABLE executions (
+  execution_id SERIAL PRIMARY KEY,
+  task INTEGER NOT NULL REFERENCES tasks (id),
+  thread_id TEXT NOT NULL,
+  loop_id TEXT NOT NULL,
+  client TEXT,
+  started_at INTEGER NOT NULL,
+  ended_at INTEGER,
+  ending TEXT,
+  exit_status INTEGER,
+  CHECK ((ended_at IS NULL) = (ending IS NULL))
+);
+CREATE INDEX executions_by_task ON executions (task, execution_id);
+
+-- What an agent has still to be shown: a message, or how its question ended. A row goes once it has been shown.
+-- It is for the holder of a thread, for the next holder of a task, or for an agent that asked with no thread.
+CREATE TABLE mail (
+  mail_id SERIAL PRIMARY KEY,
+  task INTEGER,
+  thread_id TEXT,
+  agent TEXT,
+  message_id INTEGER,
+  question_id TEXT,
+  CHECK ((message_id IS NULL) <> (question_id IS NULL)),
+  CHECK ((task IS NULL) <> (agent IS NULL))
+);
+CREATE INDEX mail_by_task ON mail (task, mail_id);
+CREATE INDEX mail_by_agent ON mail (agent, mail_id) WHERE agent IS NOT NULL;
+CREATE UNIQUE INDEX mail_by_question ON mail (question_id) WHERE question_id IS NOT NULL;
+INSERT INTO mail (task, thread_id, message_id)
+  SELECT m.task, m.thread_id, m.message_id FROM messages m JOIN threads t ON t.thread_id = m.thread_id
+  WHERE m.recipient = 'holder' AND m.message_id > COALESCE(t.shown_message, 0) ORDER BY m.message_id;
+INSERT INTO mail (task, thread_id, agent, question_id)
+  SELECT task, thread_id, CASE WHEN task IS NULL THEN asked_by END, question_id FROM questions
+  WHERE shown = 0 AND status <> 'open' AND NOT (status = 'expired' AND expiry_shown = 1) ORDER BY seq;
+DROP INDEX questions_unshown;
+ALTER TABLE questions DROP COLUMN shown;
+ALTER TABLE questions DROP COLUMN expiry_shown;
+ALTER TABLE threads DROP COLUMN shown_message;
+
+-- Upkeep that fails is put off, so when it is next tried is not always the deadline.
+ALTER TABLE questions ADD COLUMN upkeep_at INTEGER;
+UPDATE questions SET upkeep_at = deadline_at WHERE status = 'open';
+DROP INDEX questions_due;
+CREATE INDEX questions_due ON questions (upkeep_at) WHERE upkeep_at IS NOT NULL;
+
+-- Why the upkeep of a thread or a question last failed.
+CREATE TABLE setbacks (
+  subject TEXT PRIMARY KEY,
+  run_id TEXT,
+  task_id TEXT,
+  cause TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX setbacks_by_run ON setbacks (run_id);
+
+ALTER TABLE tasks ADD COLUMN depth INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE tasks ADD COLUMN phase TEXT;
+ALTER TABLE tasks ADD COLUMN team TEXT;
+ALTER TABLE tasks ADD COLUMN gave_up INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN in_turn INTEGER NOT NULL DEFAULT 0;
+UPDATE tasks SET gave_up = 1 WHERE status = 'skipped' AND concerns <> '[]';
+CREATE INDEX tasks_in_phases ON tasks (run_id, phase) WHERE phase IS NOT NULL;
+CREATE INDEX tasks_in_teams ON tasks (run_id, team) WHERE team IS NOT NULL;
+
+-- Where the SQLite file and its project were when the paths in the other tables were written. At most one row.
+CREATE TABLE home (
+  file TEXT PRIMARY KEY,
+  project TEXT NOT NULL
+) WITHOUT ROWID;
