@@ -50,7 +50,7 @@ def write_modules(path, modules):
         lines.append(f"\n{name} {len(code)} {len(content)} {int(is_package)}")
         code += content
     index = "".join(lines).encode()
-    path.write_bytes(b"%10d" % (len(index) + 10) + index + code)
+    path.write_bytes(b"%10d%10d" % (20 + len(index), 20 + len(index) + len(code)) + index + code)
 
 
 analysis = Analysis([str(here / "entry.py")], datas=list(data_files()), hiddenimports=IMPORTED_BY_NAME, excludes=UNUSED)

@@ -28,7 +28,7 @@ def write_program(program: str, path: str) -> None:
         return
     with open(ASSET, "rb") as asset:
         shebang, _own_name, rest = asset.read().split(b"\n", 2)
-    replace_file(path, b"\n".join((shebang, f"program={program:<5}".encode(), rest)), 0o755)
+    replace_file(path, b"\n".join((shebang, f'set -- --as={program:<5} "$@"'.encode(), rest)), 0o755)
 
 
 def replace_file(path: str, content: bytes, mode: int = 0o644) -> None:

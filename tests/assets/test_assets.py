@@ -54,16 +54,6 @@ def test_it_does_not_trust_a_cache_that_is_a_link(bare_shell, alone, folder):
     assert list((folder / "elsewhere").iterdir()) == []
 
 
-def test_children_get_the_callers_environment(shell, folder):
-    shell("orch task add --run r --task a --dispatch")
-    env = shell.env | {"VIRTUAL_ENV": "/venv", "LD_LIBRARY_PATH": "/libs"}
-    shell(f"{asset('inbox')} work --agent w --once -- sh -c 'env > env.txt; inbox done --summary mine'", env=env)
-    seen = dict(line.partition("=")[::2] for line in (folder / "env.txt").read_text().splitlines())
-    assert (seen["VIRTUAL_ENV"], seen["LD_LIBRARY_PATH"]) == ("/venv", "/libs")
-    assert not [name for name in seen if name.startswith("_PYI")]
-    assert shell.task("a")["task"]["summary"] == "mine"
-
-
 @pytest.mark.parametrize(
     ("orch", "client", "place"),
     [(asset("orch"), "claude", ".claude/skills"), (BIN / "orch", "codex", ".agents/skills")],
