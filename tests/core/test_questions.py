@@ -57,6 +57,17 @@ def test_the_first_answer_wins_and_the_second_is_audited(team):
     assert trail == [("question_answered", "slack:U1"), ("answer_refused", "github:U2"), ("run_deleted", "cli")]
 
 
+@pytest.mark.parametrize(
+    ("via", "who"), [("phone call at 10:30", "pat"), ("in person: at lunch", "pat"), ("slack:U1", "U1")]
+)
+def test_via_is_kept_as_given_and_names_who_answered_only_as_channel_and_id(team, via, who):
+    question = ask(team, team.start("a"), "--to human")
+    team(f"orch question answer {question} --answer yes --confirm --via", via)
+    shown = team(f"orch question show {question}")["question"]
+    assert (shown["answered_via"], shown["answered_by"]) == (via, who)
+    assert [(event["via"], event["actor"]) for event in team("orch audit")["events"]] == [(via, who)]
+
+
 def test_a_deadline_parks_the_task_even_if_nothing_ran_and_force_resume_reopens(team):
     thread = team.start("a")
     question = ask(team, thread, "--to human")

@@ -215,3 +215,31 @@ def test_a_skipped_task_cannot_be_done_again_once_its_dependency_is_cancelled(te
     team("orch task skip --run r --task b")
     team("orch cancel --run r --task a")
     team.refused("wrong_state", "orch retry --run r --task b --force")
+
+
+def fail_until_none_is_left(team):
+    """Returns how many attempts that took."""
+    count = 0
+    while team.states()["a"] == "dispatched":
+        team.fail(team.claim())
+        count += 1
+    assert team.states()["a"] == "failed"
+    return count
+
+
+@pytest.mark.parametrize(("flags", "at_first"), [("", 3), ("--recovery 'Do less'", 4)])
+def test_editing_a_failed_task_gives_back_no_attempt_and_no_recovery(team, flags, at_first):
+    team.add("a", f"--dispatch --max-attempts 3 {flags}")
+    assert fail_until_none_is_left(team) == at_first
+    team("orch task edit --run r --task a --title Clearer")
+    team("orch retry --run r --task a")
+    assert fail_until_none_is_left(team) == 1
+
+
+def test_raising_max_attempts_counts_those_already_made(team):
+    team.add("a", "--dispatch --max-attempts 3")
+    fail_until_none_is_left(team)
+    team("orch task edit --run r --task a --max-attempts 5")
+    team("orch retry --run r --task a")
+    fail_until_none_is_left(team)
+    assert team.task("a")["attempt_no"] == 5

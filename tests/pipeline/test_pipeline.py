@@ -29,19 +29,23 @@ def drive(team, fails=lambda task, attempt: False, until=None):
     """Do each task by making its outputs. Returns the briefs, in order."""
     briefs = []
     while (reply := team.call("inbox claim --agent w --role '*' --run p")[0])["ok"]:
-        thread, folder = reply["data"]["thread"], Path(reply["data"]["workspace"]["path"])
+        thread = reply["data"]["thread"]
         briefs.append((thread["task_id"], reply["data"]["brief"]))
         if thread["task_id"] == until:
             break
         if fails(thread["task_id"], thread["attempt_no"]) or thread["task_id"] == "deploy":
             team.fail(thread["thread_id"])
-            continue
-        for name in re.findall(OUTPUTS, reply["data"]["brief"], re.MULTILINE):
-            path = folder / (name + "file" * name.endswith("/"))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("text")
-        team.done(thread["thread_id"])
+        else:
+            finish(team, reply["data"])
     return briefs
+
+
+def finish(team, claimed):
+    for name in re.findall(OUTPUTS, claimed["brief"], re.MULTILINE):
+        path = Path(claimed["workspace"]["path"], name + "file" * name.endswith("/"))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("text")
+    team.done(claimed["thread"]["thread_id"])
 
 
 def phases(team):
@@ -100,8 +104,33 @@ def test_reviewers_all_blocked_are_tried_in_sequence_and_a_skipped_one_is_named(
     assert "threat-modeler" in git(folder / "p", "show", f"HEAD:{review['artifact']}")
 
 
-def test_nothing_starts_until_the_person_confirms_the_spec(team, folder):
-    team("orch pipeline start --run p --idea 'A tea timer'")
+def test_reviewers_that_were_reordered_take_their_turns_in_that_order_and_harm_no_other_run(team):
+    team(START)
+    team("orch task edit --run p --task review-quality --after implement --after review-threat")
+    briefs = drive(team, fails=lambda task, attempt: task.startswith("review-"), until="review-quality")
+    assert [task for task, _ in briefs[-3:]] == ["review-security", "review-threat", "review-quality"]
+    for _ in range(2):  # the last one's lease runs out, and then its time to come back
+        team.passes("1h")
+        assert team.status()["run"]["status"] == "active"
+    team.done(team.start("a"))
+    turns = []
+    for _ in range(3):
+        claimed = team("inbox claim --agent w --role '*' --run p")
+        team.refused("no_work", "inbox claim --agent v --role '*' --run p")
+        turns.append(claimed["thread"]["task_id"])
+        finish(team, claimed)
+    assert sorted(turns) == ["review-quality", "review-security", "review-threat"]
+    assert turns.index("review-threat") < turns.index("review-quality")
+    assert [task for task, _ in drive(team)] == ["review", "e2e", "doc", "deploy"]
+    assert team("orch status --run p")["run"]["status"] == "done"
+
+
+@pytest.mark.parametrize("flags", ["", "--plan no-outputs.toml"])
+def test_nothing_starts_until_the_person_confirms_the_spec(team, folder, flags):
+    plan, outputs = team("orch pipeline export")["plan"], 'outputs = ["artifacts/spec.md"]\n'
+    assert plan.count(outputs) == 1
+    (folder / "no-outputs.toml").write_text(plan.replace(outputs, ""))
+    team(f"orch pipeline start --run p --idea 'A tea timer' {flags}")
     thread = team.claim("w", "--role spec-interviewer")
     (folder / "p/artifacts/spec.md").write_text("# Tea")
     for answer in ("Not confirmed", "Confirmed."):

@@ -1,6 +1,7 @@
 """Plan files, and what happens when their tasks fail."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -122,6 +123,40 @@ def test_the_graph_is_drawn_in_stages_or_as_mermaid(shell):
     assert "end  waiting     ← a, b" in shell.run("orch graph").stdout
     lines = shell.run("orch graph --mermaid").stdout.splitlines()
     assert {"flowchart TD", '  n2["end: waiting"]:::waiting', "  n0 --> n2", "  n1 --> n2"} <= set(lines)
+
+
+def stages(team, run):
+    """From pages of two tasks, which must agree with the whole."""
+    rows, cursor = [], 0
+    while cursor is not None:
+        data = team(f"orch graph --run {run} --limit 2 --cursor {cursor}")
+        rows, cursor = rows + data["tasks"], data["page"]["next"]
+    assert rows == team(f"orch graph --run {run} --limit 0")["tasks"]
+    return {row["task_id"]: row["stage"] for row in rows}
+
+
+def test_every_page_of_the_graph_gives_the_true_stage_also_after_an_edit(team):
+    for task in ("a", "b --after a", "c --after b", "d --after a --after c", "e", "f --after e"):
+        team.add(task)
+    assert stages(team, "r") == {"a": 1, "b": 2, "c": 3, "d": 4, "e": 1, "f": 2}
+    team("orch task edit --run r --task b --after f")
+    assert stages(team, "r") == {"a": 1, "b": 3, "c": 4, "d": 5, "e": 1, "f": 2}
+    team("orch task edit --run r --task f --clear after")
+    assert stages(team, "r") == {"a": 1, "b": 2, "c": 3, "d": 4, "e": 1, "f": 1}
+
+
+def test_the_stages_are_true_for_a_plan_whose_tasks_name_later_ones(team, folder):
+    after = {"a": ["e", "b"], "b": [], "c": ["d"], "d": ["b"], "e": ["c"]}
+    team(f"{CREATE} {write(folder, [{'id': task, 'after': needs} for task, needs in after.items()])}")
+    assert stages(team, "p") == {"a": 5, "b": 1, "c": 3, "d": 2, "e": 4}
+
+
+def test_people_see_the_stages_go_on_from_page_to_page(bare_shell, folder):
+    tasks = [{"id": f"t{n}", "after": [f"t{n - 1}"] * (n > 1)} for n in range(1, 5)]
+    bare_shell(f"{CREATE} {write(folder, tasks)}")
+    cursor = bare_shell("orch graph --limit 2")["page"]["next"]
+    drawn = bare_shell.run(f"orch graph --limit 2 --cursor {cursor}").stdout
+    assert re.findall(r"^ *(\d+) \W+(t\d)", drawn, re.MULTILINE) == [("3", "t3"), ("4", "t4")]
 
 
 def test_a_recovery_gets_one_attempt_and_its_success_carries_a_concern(team):
