@@ -1,17 +1,65 @@
-"""No everyday command reads a whole table, so none slows down as history grows."""
+"""No everyday command reads a whole table or a run's whole history, so none slows down as history grows."""
+
+import re
 
 import apsw
 import pytest
 
 from orch_inbox.store.sqlite import SqliteStore
 
-SMALL = ("CONSTANT ROW", "pragma_", "sqlite_schema", "above", "below", "SCAN e")
-LIVE_ONLY = ("INDEX queue", "INDEX threads_due")
+# Steps that read all of something, or all of a run's part of it. Each is a regular expression for the whole step.
+SCANS = (
+    r"SCAN .*",
+    r"SEARCH \w+",  # a MIN or MAX, which reads every row unless it is of the rowid
+    r"SEARCH .* AUTOMATIC .*",
+    r"SEARCH .*\((ANY\(|\w+[<>]).*",  # a range with no key before it, such as one of rowids
+    r"SEARCH .*\(run_id=\?( AND \w+[<>]\?)*\)",
+)
+# The steps among those that stay small, whatever the statement.
+SMALL_STEPS = (
+    r"SCAN (CONSTANT ROW|\d+ CONSTANT ROWS|sqlite_schema|pragma_.*)",
+    r"SEARCH (runs|run_specs|\w+ USING INDEX sqlite_autoindex_runs_1) .*\(run_id=\?\)",
+    r".* INDEX (queue|queue_by_assignee|queue_by_age|threads_due|tasks_unreconciled)\b.*",  # live rows only
+    r".*\((question_id|thread_id|run_id)>\? AND \1<\?\)",  # the prefix of an id
+)
+# Statements that stop early, each with the one step that it may take for that.
+STOP_EARLY = {
+    r"SELECT MAX\(id\) FROM tasks": r"SEARCH tasks",
+    r".*\(SELECT MAX\(seq\) FROM runs\).*": r"SEARCH runs",
+    r"SELECT MAX\(event_id\) FROM events WHERE run_id = \?": r".* INDEX events_by_run .*",
+    r".* FROM events WHERE run_id = \? AND event_id > \? ORDER BY event_id LIMIT \?": r".* INDEX events_by_run .*",
+    r".* FROM tasks WHERE run_id = \? AND id > \? ORDER BY id LIMIT \?": r".* INDEX tasks_in_order .*",
+    r".*\.finished_at > \? .* LIMIT 1": r".* INDEX threads_finished .*",
+}
+# Statements that may sort what they have found, because it is little.
+MAY_SORT = (
+    r".* FROM marks WHERE run_id = \? AND reader = \? .*",
+    r".* FROM questions WHERE status = 'open' .*",
+    r".* FROM (messages|questions) WHERE (thread_id|task) = \? .*",
+    r"WITH RECURSIVE (above|below) .*",
+)
 
 
 @pytest.fixture
 def db(folder):
     return folder / "coord.db"
+
+
+def matches(text, patterns):
+    return any(re.fullmatch(pattern, text) for pattern in patterns)
+
+
+def slow_steps(sql, steps):
+    allowed = [*SMALL_STEPS, *(step for statement, step in STOP_EARLY.items() if re.fullmatch(statement, sql))]
+    # A subquery's rows are judged by its own steps. Its name excuses one scan, as a table inside may have it too.
+    unread = [f"SCAN {step.split()[1]}" for step in steps if step.startswith(("CO-ROUTINE ", "MATERIALIZE "))]
+    unread *= 2 if "RECURSIVE STEP" in steps else 1
+    for step in steps:
+        if step in unread:
+            unread.remove(step)
+        elif matches(step, SCANS) and not matches(step, allowed):
+            yield step
+    yield from (step for step in steps if "TEMP B-TREE" in step and not matches(sql, MAY_SORT))
 
 
 def test_everyday_commands_search_indexes(team, monkeypatch):
@@ -58,27 +106,9 @@ def test_everyday_commands_search_indexes(team, monkeypatch):
 
     connection = apsw.Connection(team.db)
     plans = {
-        sql: [step[3] for step in connection.execute(f"EXPLAIN QUERY PLAN {sql}", params)]
+        " ".join(sql.split()): [step[3] for step in connection.execute(f"EXPLAIN QUERY PLAN {sql}", params)]
         for sql, params in statements.items()
         if not sql.startswith(("PRAGMA", "BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE"))
     }
     assert len(plans) > 60
-    scans = {
-        sql: step
-        for sql, steps in plans.items()
-        for step in steps
-        if step.startswith("SCAN") and not any(name in step for name in SMALL + LIVE_ONLY)
-    }
-    assert scans == {}
-    # A search by run alone is a scan of that run's history.
-    by_run = {
-        sql: step
-        for sql, steps in plans.items()
-        for step in steps
-        if step.endswith("(run_id=?)") and " runs " not in step
-    }
-    assert [
-        step
-        for sql, step in by_run.items()
-        if not any(name in step for name in ("run_specs", "unreconciled", "queue_by_age")) and "MAX(" not in sql
-    ] == []
+    assert [f"{step}: {sql}" for sql, steps in plans.items() for step in slow_steps(sql, steps)] == []

@@ -62,11 +62,23 @@ class Model(RuleBasedStateMachine):
     )
     def steer(self, number, verb):
         task = self.task(number)
-        if verb == "task skip" and task in self.gated:
-            reply, _ = self.team.call(f"orch {verb} --run r --task {task}")
-            assert not reply["ok"] or "gate_skipped" in str(self.team("orch audit --limit 0"))
-            verb += " --confirm"
-        self.attempt(f"orch {verb} --run r --task {task}")
+        if not (verb == "task skip" and task in self.gated):
+            self.attempt(f"orch {verb} --run r --task {task}")
+
+    @precondition(lambda self: self.gated)
+    @rule(number=pick)
+    def skip_gate(self, number):
+        """It takes --confirm, and leaves one record. The trail outlives the run, so only what is new counts."""
+        task = sorted(self.gated)[number % len(self.gated)]
+        line, status, trail = f"orch task skip --run r --task {task}", self.team.states()[task], self.audit()
+        self.team.call(line)
+        assert (self.team.states()[task], self.audit()) == (status, trail)
+        skipped = self.attempt(f"{line} --confirm") and status != "skipped"
+        added = [(event["type"], event["task_id"]) for event in self.audit()[len(trail) :]]
+        assert added == ([("gate_skipped", task)] if skipped else [])
+
+    def audit(self):
+        return self.team("orch audit --limit 0")["events"]
 
     @precondition(lambda self: self.after)
     @rule(number=pick, other=pick)
@@ -153,3 +165,14 @@ def test_invariants_hold_under_any_sequence(db, engine):
     run_state_machine_as_test(
         lambda: Model(db), settings=settings(max_examples=40 if engine == "sqlite" else 12, stateful_step_count=50)
     )
+
+
+def test_each_skipped_gate_is_audited_whatever_the_trail_already_holds(db):
+    """Random sequences seldom get this far."""
+    for _ in range(2):
+        model = Model(db)
+        model.add(extras="--gate Go?", needs=[])
+        for _ in range(2):
+            model.skip_gate(number=0)
+        assert model.team.states() == {"t0": "skipped"}
+        model.teardown()
