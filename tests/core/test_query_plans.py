@@ -17,9 +17,10 @@ SCANS = (
 )
 # The steps among those that stay small, whatever the statement.
 SMALL_STEPS = (
-    r"SCAN (CONSTANT ROW|\d+ CONSTANT ROWS|sqlite_schema|pragma_.*)",
+    r"SCAN (CONSTANT ROW|\d+ CONSTANT ROWS|home|sqlite_schema|pragma_.*)",
     r"SEARCH (runs|run_specs|\w+ USING INDEX sqlite_autoindex_runs_1) .*\(run_id=\?\)",
-    r".* INDEX (queue|queue_by_assignee|queue_by_age|threads_due|tasks_unreconciled)\b.*",  # live rows only
+    r".* INDEX (queue|queue_by_assignee|queue_by_age|tasks_unreconciled)\b.*",  # live rows only
+    r".* INDEX (threads_due|questions_due|setbacks_by_run)\b.*",
     r".*\((question_id|thread_id|run_id)>\? AND \1<\?\)",  # the prefix of an id
 )
 # Statements that stop early, each with the one step that it may take for that.

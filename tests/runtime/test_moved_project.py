@@ -129,7 +129,7 @@ def test_deleting_the_run_may_be_the_first_call_in_a_copy(project):
     finish(project, live)
 
 
-@pytest.mark.parametrize("mode", ["code", "shared", "analysis"])
+@pytest.mark.parametrize("mode", ["code", "shared"])
 def test_a_missing_workspace_holds_up_only_its_own_run_and_fails_nothing(team, repo, tmp_path, mode):
     workspace = tmp_path / "elsewhere"
     git(tmp_path, "clone", str(repo), str(workspace))

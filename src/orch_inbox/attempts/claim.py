@@ -36,7 +36,7 @@ def take(
                 if not thread:
                     break
                 run, is_new = tx.get(Run, thread.run_id), thread.status == "pending"
-                if is_new and (error := _lost_workspace(ctx, run)):
+                if is_new and (error := _lost_workspace(ctx, run, thread)):
                     if thread_id:
                         raise error
                     lost = lost or error
@@ -59,9 +59,10 @@ def take(
     return None
 
 
-def _lost_workspace(ctx: Context, run: Run) -> OrchError | None:
+def _lost_workspace(ctx: Context, run: Run, thread: Thread) -> OrchError | None:
     """Every task of such a run would fail, through no fault of its own. With PostgreSQL it may be elsewhere."""
-    if ctx.caller.checkout or ctx.connection.database.is_remote or not run.has_code or os.path.isdir(run.workspace):
+    needs_it = run.has_code or thread.execution_mode == "shared"
+    if ctx.caller.checkout or ctx.connection.database.is_remote or not needs_it or os.path.isdir(run.workspace):
         return None
     message = f"the workspace of run {run.run_id}, {run.workspace}, is gone; no task was claimed"
     return OrchError("cannot_start", message, "Put that folder back, or give --workspace where it is now.")

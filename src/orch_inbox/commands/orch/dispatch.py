@@ -8,13 +8,15 @@ from orch_inbox.core.tables import runs, tasks
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.runtime.shared_options import Limit, Note, RunId, TaskId
-from orch_inbox.typing_lite import NotRequired
 
 
 class Dispatched(paging.Paged):
     attempts: list[views.AttemptView]
-    task: NotRequired[views.TaskView]
-    attempt: NotRequired[views.AttemptView]
+
+
+class DispatchedOne(Dispatched):
+    task: views.TaskView
+    attempt: views.AttemptView
 
 
 def dispatch(
@@ -26,7 +28,7 @@ def dispatch(
     execution_mode: Mode | None = None,
     note: Note | None = None,
     limit: Limit = paging.ROWS,
-) -> Dispatched:
+) -> Dispatched | DispatchedOne:
     """Send out a ready task, or without --task all that are ready.
 
     $ orch dispatch --run blog --task draft --to writer
