@@ -1,10 +1,8 @@
 """The parts of the docs that come from the code. `cog -r -I scripts docs/*.md` writes them in."""
 
-from types import UnionType
-
 from orch_inbox.cli.catalog import COMMANDS, find
 from orch_inbox.errors import CODES
-from orch_inbox.typing_lite import TypedDict
+from orch_inbox.typing_lite import Shape
 
 # These lead from nearly every state, and would bury the rest of the picture.
 _LEADERS_OWN = ("skipped", "cancelled", "waiting")
@@ -49,15 +47,15 @@ def _command(command):
 
 
 def _records(kind):
-    options = kind.__args__ if isinstance(kind, UnionType) else [kind]
-    return [option for option in options if isinstance(option, type) and issubclass(option, TypedDict)]
+    return [option for option in (kind if isinstance(kind, tuple) else [kind]) if isinstance(option, Shape)]
+
+
+def _keys(record):
+    return {name: kind for base in record.bases for name, kind in _keys(base).items()} | record.__annotations__
 
 
 def _fields(record):
-    fields = {
-        name: kind for base in reversed(record.__mro__) for name, kind in vars(base).get("__annotations__", {}).items()
-    }
-    return ", ".join(f"`{name}{'[]' * str(kind).startswith('list[')}`" for name, kind in fields.items())
+    return ", ".join(f"`{name}{'[]' * str(kind).startswith('list[')}`" for name, kind in _keys(record).items())
 
 
 def _option(parameter):

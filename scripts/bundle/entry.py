@@ -28,7 +28,11 @@ class Bundled(SourcelessFileLoader):
         loader.place = size, len(index) + offset
         spec = ModuleSpec(name, loader, origin=loader.path)
         spec.has_location, spec.submodule_search_locations = True, [folder] if is_package else None
+        spec.cached = loader.path  # which importlib would work out at some length
         return spec
+
+    def exec_module(self, module):
+        exec(self.get_code(None), vars(module))
 
     def get_code(self, name):
         return marshal.loads(os.pread(modules, *self.place))

@@ -1,4 +1,5 @@
 # The PyInstaller recipe. It finds the modules and libraries and gives the executable; entry.py does the loading.
+import ast
 import marshal
 import sys
 import zipfile
@@ -32,12 +33,24 @@ def data_files():
     yield str(here / "shfmt-LICENSE"), "."
 
 
+def without_unread_annotations(source):
+    """Only a command's are read at run time, and its options are its keyword-only parameters."""
+    tree = ast.parse(source)
+    for function in ast.walk(tree):
+        if isinstance(function, ast.FunctionDef):
+            function.returns = None
+            for parameter in function.args.args:
+                parameter.annotation = None
+    return tree
+
+
 def compiled(analysis, base_library):
     """Each module's name, whether it is a package, and its code."""
     for name, path, _ in analysis.pure:
         is_namespace = path in ("-", None)
         is_package = is_namespace or Path(path).stem == "__init__"
         source = b"" if is_namespace else Path(path).read_bytes()
+        source = without_unread_annotations(source) if name.startswith("orch_inbox") else source
         yield name, is_package, marshal.dumps(compile(source, f"{name.replace('.', '/')}.py", "exec", dont_inherit=True))
     for file in base_library.namelist():
         name = file.removesuffix(".pyc").removesuffix("/__init__").replace("/", ".")
@@ -46,7 +59,7 @@ def compiled(analysis, base_library):
 
 def write_modules(path, modules):
     lines, code = [], bytearray()
-    for name, is_package, content in sorted(modules):
+    for name, is_package, content in sorted(modules, key=lambda module: (not module[0].startswith("orch_inbox"), module)):  # the index is searched from its start
         lines.append(f"\n{name} {len(code)} {len(content)} {int(is_package)}")
         code += content
     index = "".join(lines).encode()

@@ -46,12 +46,11 @@ class Parameter:
 def parameters_of(declaration: Any) -> list[Parameter]:
     """Of a command, or of a `TypedDict` of options such as the one that a command takes as `**spec`."""
     found = []
+    is_function = hasattr(declaration, "__kwdefaults__")
     defaults = getattr(declaration, "__kwdefaults__", None) or {}
     for name, annotation in declaration.__annotations__.items():
         if isinstance(annotation, Option):
-            found.append(
-                Parameter(name, annotation, required=not isinstance(declaration, type) and name not in defaults)
-            )
+            found.append(Parameter(name, annotation, required=is_function and name not in defaults))
         elif name not in ("ctx", "return"):
             found += parameters_of(annotation)
     return found

@@ -82,12 +82,19 @@ else:
 
         __ror__ = __or__
 
-    class TypedDict:
-        def __init_subclass__(cls, total=True):
-            pass
+    class Shape:
+        """What `class X(TypedDict)` makes, since the type of a base is the metaclass. A real class costs far more."""
 
-        def __new__(cls, fields):
+        def __init__(self, name, bases, body, total=True):
+            self.bases, self.__annotations__ = bases, body.get("__annotations__", {})
+
+        def __call__(self, fields):
             return fields
+
+        def __or__(self, other):
+            return (self, other) if isinstance(other, Shape) else self
+
+    TypedDict = Shape("TypedDict", (), {})
 
 
 Data = dict[str, Any]
