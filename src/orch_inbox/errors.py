@@ -13,6 +13,8 @@ Refused = Literal[
     "not_open",
     "cycle",
     "check_failed",
+    "not_delivered",
+    "unread_messages",
     "merge_conflict",
     "unreachable_commits",
     "denied",
@@ -49,6 +51,7 @@ class OrchError(Exception):
         self.hint = hint
         self.details = details
         self.commits = False
+        self.shows = False  # it carries mail, which counts as shown as it would in a reply
         self.exit_code = next(status for status, codes in CODES.items() if code in codes)
 
     def has_code(self, *codes: Code) -> bool:
@@ -65,6 +68,10 @@ class OrchError(Exception):
 
 class SentBack(OrchError):
     """A step of finishing refused a report. The thread is still its holder's."""
+
+
+class RemoteAway(OrchError):
+    """A git remote did not answer, and may yet."""
 
 
 class DatabaseError(OrchError):

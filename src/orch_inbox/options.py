@@ -84,6 +84,18 @@ def word(value: str) -> str:
     return filled(value)
 
 
+def git_remote(value: str) -> str:
+    """It is stored and shown, so it must hold no password."""
+    from orch_inbox import credentials
+
+    login = value.partition("://")[2].rpartition("@")[0]
+    if ":" in login or credentials.found_in(login.encode(errors="replace")):
+        raise invalid(
+            "it holds a password", "Give the name of a remote, and let git's credential helper keep the password."
+        )
+    return word(value)
+
+
 def path(value: str) -> str:
     return os.path.abspath(os.path.expanduser(word(value)))
 

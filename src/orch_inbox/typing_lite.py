@@ -12,6 +12,7 @@ __all__ = [
     "ClassVar",
     "Data",
     "Generic",
+    "Iterable",
     "Iterator",
     "Literal",
     "Mapping",
@@ -27,7 +28,7 @@ __all__ = [
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
     from typing import (
         Annotated,
         Any,
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
         get_args,
     )
 else:
-    from _collections_abc import Callable, Iterator, Mapping, Sequence
+    from _collections_abc import Callable, Iterable, Iterator, Mapping, Sequence
 
     Any = object
     get_args = tuple

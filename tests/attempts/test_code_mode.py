@@ -99,8 +99,9 @@ def test_a_retry_goes_on_from_the_last_work_unless_fresh(team, repo, how):
 
 
 def test_credentials_are_left_out_named_and_never_cleaned_away(team, repo):
-    reply, folder = change(team, "a", {".env": "KEY=1", "keys/Server.PEM": "k", ".env.example": "KEY=", "*.txt": "x"})
-    assert reply["left_out"] == [".env", "keys/Server.PEM"]
+    files = {".env": "KEY=1", "keys/Server.P12": "k", ".env.example": "KEY=", "*.txt": "x"}
+    reply, folder = change(team, "a", files)
+    assert reply["left_out"] == [".env", "keys/Server.P12"]
     assert files_on(repo, "orch/r/a-1") == {".env.example", "*.txt"}
     _, built = change(team, "b", {"dist/app.js": "js"}, "--output dist/app.js")
     change(team, "c", {"dist/cache": "junk"})
@@ -111,7 +112,7 @@ def test_credentials_are_left_out_named_and_never_cleaned_away(team, repo):
     cleaned = team("orch cleanup --run r")
     assert [place["task_id"] for place in cleaned["removed"]] == ["c"]
     assert {Path(place["path"]): place["files"] for place in cleaned["kept"]} == {
-        folder: [".env", "keys/Server.PEM"],
+        folder: [".env", "keys/Server.P12"],
         built: ["dist/app.js"],
         review: ["notes.md"],
     }
@@ -211,8 +212,9 @@ def test_what_a_worker_staged_blindly_is_neither_leaked_nor_cleaned_away(team, r
     git(folder / "inner", "commit", "--allow-empty", "-m", "Only here")
     (folder / ".ssh").mkdir()
     (folder / ".ssh/deploy").write_text("key")
+    (folder / "work.txt").write_text("work")
     git(folder, "add", "--all")
-    assert team.done(thread)["left_out"] == [".ssh/deploy"]
+    assert team.done(thread)["left_out"] == [".ssh/deploy", "inner"]
     assert team("orch cleanup --run r")["kept"][0]["files"] == [".ssh/deploy", "inner"]
 
 

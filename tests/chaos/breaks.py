@@ -89,6 +89,10 @@ def run(ctx, *args, real=run):
     return outcome
 """,
     ),
-    "commit-nothing": Break("lost edit", "git/commits.py", "\n_stage = lambda git: []\n"),
+    "commit-nothing": Break(
+        "lost edit",
+        "git/commits.py",
+        "\nwrite_tree = lambda worktree, snapshot, paths, real=write_tree: real(worktree, snapshot, set())\n",
+    ),
     "release-nothing": Break("unfinished run", "core/tables/tasks.py", "\nreleased_by = lambda tx, task: []\n"),
 }

@@ -39,6 +39,7 @@ def find(folder: str, spec: RunSpec, tasks: Mapping[str, TaskSpec]) -> str | Non
         except OrchError:
             pass  # no git here, which matters only to a code task
     if base and not commit:
+        _require_repository(folder, "--base")
         raise invalid(f"--base: git knows no commit {base!r} in {folder}")
     return _for_code(folder, commit) if _has_code(tasks) else commit
 
@@ -65,24 +66,32 @@ def _has_code(tasks: Mapping[str, TaskSpec]) -> bool:
 
 def _share(workspace: str, spec: RunSpec, run_id: str, commit: str) -> None:
     if name := spec.get("remote"):
-        from orch_inbox.git import remote
+        from orch_inbox.git import branches, remote
         from orch_inbox.git.program import Git
 
-        remote.push(Git(workspace), name, commit, f"orch/{run_id}/base", commit[:8])
+        remote.push(Git(workspace), name, commit, branches.usual(run_id, "base"), commit[:8])
 
 
 def _for_code(workspace: str, commit: str | None) -> str:
     from orch_inbox.git.program import Git
 
-    git = Git(workspace)
-    if commit := commit or git.commit_of("HEAD"):
-        return commit
-    status, _, complaint = git.attempt("rev-parse", "--git-dir")
-    cause = (
-        f"{workspace} is not in a git repository ({complaint})"
-        if status
-        else f"the repository at {workspace} has no commit yet"
-    )
-    raise invalid(
-        f"code mode needs a commit to start from, and {cause}", "Make a first commit, or use --execution-mode shared."
-    )
+    git = Git(workspace).but(GIT_LITERAL_PATHSPECS="0")
+    if not (commit := commit or git.commit_of("HEAD")):
+        _require_repository(workspace, "code mode")
+        message = f"code mode needs a commit to start from, and the repository at {workspace} has no commit yet"
+        raise invalid(message, "Make a first commit, or use --execution-mode shared.")
+    if workspace != location.checkout_root(workspace) and git.attempt("check-ignore", "--quiet", "./new-file")[0] == 0:
+        message = f"git ignores the workspace {workspace}, so nothing that a code task did there could be committed"
+        raise invalid(message, "Give --workspace a folder that git tracks, or use --execution-mode shared.")
+    return commit
+
+
+def _require_repository(workspace: str, wanted_by: str) -> None:
+    from orch_inbox.git.program import Git
+
+    status, _, complaint = Git(workspace).attempt("rev-parse", "--git-dir")
+    if status and location.checkout_root(workspace):
+        raise invalid(f"{wanted_by} needs the repository at {workspace}, which git refuses to use: {complaint}")
+    if status:
+        message = f"{wanted_by} needs a commit to start from, and {workspace} is not in a git repository"
+        raise invalid(message, "Run `git init` and make a first commit, or use --execution-mode shared.")

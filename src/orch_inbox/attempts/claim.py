@@ -6,7 +6,7 @@ from orch_inbox.clock import span
 from orch_inbox.core import views
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.rules import claims
-from orch_inbox.core.tables import threads
+from orch_inbox.core.tables import runs, threads
 from orch_inbox.core.tables.queue import Queue
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
@@ -42,8 +42,7 @@ def take(
                     lost = lost or error
                     queue.passed_over.append(run.run_id)
                     continue
-                elsewhere = ctx.caller.checkout or ctx.connection.database.is_remote
-                if not (is_new and run.has_code and elsewhere) or thread.thread_id in reachable:
+                if not (is_new and _may_lack_commits(ctx, tx, run)) or thread.thread_id in reachable:
                     if is_new:
                         _place(ctx, tx, run, thread)
                     claims.claim(tx, thread, queue, lease, ctx.caller.keeper)
@@ -57,6 +56,11 @@ def take(
     if lost:
         raise lost
     return None
+
+
+def _may_lack_commits(ctx: Context, tx: Transaction, run: Run) -> bool:
+    elsewhere = ctx.caller.checkout or ctx.connection.database.is_remote
+    return bool(run.has_code and (elsewhere or runs.spec(tx, run.run_id).get("remote")))
 
 
 def _lost_workspace(ctx: Context, run: Run, thread: Thread) -> OrchError | None:

@@ -1,13 +1,15 @@
 """Ending an attempt on its holder's report."""
 
 from orch_inbox.core import views
+from orch_inbox.core.kinds import Reason, Source
 from orch_inbox.core.records import Task, Thread
-from orch_inbox.core.rules import results
-from orch_inbox.core.shapes import Report, Saved
+from orch_inbox.core.rules import claims, results
+from orch_inbox.core.shapes import Report, Saved, Submission
 from orch_inbox.core.tables import tasks, threads
 from orch_inbox.core.transaction import Transaction
-from orch_inbox.errors import SentBack
+from orch_inbox.errors import OrchError, SentBack
 from orch_inbox.runtime.context import Context
+from orch_inbox.typing_lite import Sequence
 
 
 class Finished(Saved):
@@ -15,25 +17,60 @@ class Finished(Saved):
     task: views.TaskView
 
 
-def finish(ctx: Context, agent: str, thread_id: str, report: Report) -> Finished:
+def submission(
+    report: Report, source: Source = "worker", *, no_changes: bool = False, include: Sequence[str] = ()
+) -> Submission:
+    return {"report": report, "source": source, "no_changes": no_changes, "include": list(include)}
+
+
+def finish(ctx: Context, agent: str, thread_id: str, submitted: Submission) -> Finished:
     """Take a report. If a step refuses it, that is raised as `SentBack`, and the thread stays the holder's."""
-    return ctx.connection.persist(lambda: _finish(ctx, agent, thread_id, report))
+    report = submitted["report"]
+    report["summary"], report["body"] = ctx.redact(report["summary"]), report["body"] and ctx.redact(report["body"])
+    if concerns := report.get("concerns"):
+        report["concerns"] = [ctx.redact(concern) for concern in concerns]
+    return ctx.connection.persist(lambda: _finish(ctx, agent, thread_id, submitted))
 
 
-def _finish(ctx: Context, agent: str, thread_id: str, report: Report) -> Finished:
+def _finish(ctx: Context, agent: str, thread_id: str, submitted: Submission) -> Finished:
+    checked = False
     while True:
         with ctx.write(agent) as tx:
             thread = threads.require(tx, thread_id)
             if not thread.live:
-                results.refuse_unless_repeat(tx, thread, agent, report)
+                results.refuse_unless_repeat(tx, thread, agent, submitted["report"])
                 return describe(tx, thread)
-            results.require_open(thread, agent, report)
-            if not _has_steps(ctx, tx, thread, report):
-                results.record(tx, thread, report)
-                return describe(tx, thread)
-        from orch_inbox.attempts import steps
+            results.require_open(thread, agent, submitted["report"])
+            if results.is_held_by_mail(tx, thread, submitted):
+                from orch_inbox.attempts import mailbox
 
-        steps.see_through(ctx, thread, report)  # it returns once the thread has ended, on this report or another
+                raise mailbox.refusal_with_messages(ctx, tx, thread)
+            if checked or not _has_steps(ctx, tx, thread, submitted["report"]):
+                results.record(tx, thread, submitted["report"])
+                return describe(tx, thread)
+        if thread.folder:
+            from orch_inbox.attempts import steps
+
+            steps.see_through(ctx, thread, submitted)
+        else:
+            checked = _check_in_place(ctx, thread)
+
+
+def _check_in_place(ctx: Context, thread: Thread) -> bool:
+    """With no worktree there is nothing to save, so checking is the only step. False if the thread ended meanwhile."""
+    from orch_inbox.attempts import conditions
+    from orch_inbox.attempts.lease import Renewal
+
+    with ctx.write(thread.holder) as tx:
+        claims.touch(tx, thread := threads.latest(tx, thread))
+    try:
+        with Renewal(ctx, thread):
+            conditions.require_all(ctx, thread)
+    except OrchError as error:
+        if error.code != "thread_finished":
+            raise
+        return False
+    return True
 
 
 def _has_steps(ctx: Context, tx: Transaction, thread: Thread, report: Report) -> bool:
@@ -44,16 +81,21 @@ def _has_steps(ctx: Context, tx: Transaction, thread: Thread, report: Report) ->
     return bool(thread.branch) and thread.stage != "preparing" and thread.keeper == ctx.caller.keeper
 
 
-def finish_or_fail(ctx: Context, thread: Thread, report: Report) -> None:
+def finish_or_fail(ctx: Context, thread: Thread, submitted: Submission) -> None:
     """Report for a command that has ended. Nobody is left to put right what is refused, so then the attempt fails."""
     try:
-        finish(ctx, thread.holder, thread.thread_id, report)
+        finish(ctx, thread.holder, thread.thread_id, submitted)
     except SentBack as refusal:
         summary = f"It reported done, but {refusal.message}\n{refusal.details.get('output', '')}".strip()
-        failed = results.report("failed", summary, report["summary"], reason="commit_failed")
-        if refusal.code == "check_failed":
-            failed["reason"] = "check_failed"
-        finish(ctx, thread.holder, thread.thread_id, failed)
+        failed = results.report("failed", summary, submitted["report"]["summary"], reason=_reason_for(refusal))
+        finish(ctx, thread.holder, thread.thread_id, submission(failed, submitted["source"]))
+
+
+def _reason_for(refusal: SentBack) -> Reason:
+    if refusal.code == "not_delivered":
+        cause: Reason = refusal.details["cause"]
+        return cause
+    return "check_failed" if refusal.code == "check_failed" else "commit_failed"
 
 
 def describe(tx: Transaction, thread: Thread) -> Finished:

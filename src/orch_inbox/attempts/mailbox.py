@@ -6,6 +6,7 @@ from orch_inbox.core.reports import brief
 from orch_inbox.core.rules import claims
 from orch_inbox.core.tables import mail
 from orch_inbox.core.transaction import Transaction
+from orch_inbox.errors import OrchError
 from orch_inbox.runtime.context import Context
 from orch_inbox.typing_lite import Sequence, TypedDict
 
@@ -49,6 +50,15 @@ def deliver_messages(ctx: Context, tx: Transaction, thread: Thread) -> list[view
     answered = {question.question_id for question in mail.questions_in(tx, unshown) if question.status == "answered"}
     _once_shown(ctx, [item for item in unshown if item.message_id or item.question_id in answered])
     return [views.message(message) for message in new]
+
+
+def refusal_with_messages(ctx: Context, tx: Transaction, thread: Thread) -> OrchError:
+    hint = "Read them, act on them if need be, and run `done` again."
+    refusal = OrchError(
+        "unread_messages", "there are messages that you have not seen", hint, messages=deliver_messages(ctx, tx, thread)
+    )
+    refusal.shows = True
+    return refusal
 
 
 def has_news(tx: Transaction, thread: Thread) -> bool:

@@ -1,6 +1,6 @@
 """Runs recovery commands. There is no daemon, so that falls to whoever fails a task, waits on it, or loops."""
 
-from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.records import Thread
 from orch_inbox.core.tables import tasks, threads
 from orch_inbox.core.tables.queue import RECOVERY_RUNNER, Queue
 from orch_inbox.core.transaction import Transaction
@@ -65,8 +65,10 @@ def _run(ctx: Context, thread: Thread) -> None:
         if not (thread := claim.ready(ctx, thread)).live:
             return
         with ctx.read() as tx:
-            command, folder = tasks.spec(tx, thread.task)["recovery_command"], thread.place(tx.get(Run, thread.run_id))
-        status, output = children.run_shell(ctx, thread, command, folder)
+            command = tasks.spec(tx, thread.task)["recovery_command"]
+        status, output = children.run_shell(ctx, thread, command)
         summary = f"The recovery command {describe_exit(status)}.\n{output}".strip()
-        finish.finish_or_fail(ctx, thread, results.report("failed" if status else "done", summary))
+        finish.finish_or_fail(
+            ctx, thread, finish.submission(results.report("failed" if status else "done", summary), "exit")
+        )
     ctx.terminal.display.tell("recovery", f"{thread.run_id}/{thread.task_id}", summary)

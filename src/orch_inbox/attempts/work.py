@@ -1,11 +1,15 @@
-"""Committing what is in an attempt's worktree."""
+"""Committing what is in an attempt's worktree, as far as it may be committed."""
+
+import os
 
 from orch_inbox import jsontext
+from orch_inbox.attempts.account import Account
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.shapes import Saved
 from orch_inbox.core.tables import runs, threads
-from orch_inbox.errors import DatabaseError, OrchError
-from orch_inbox.git import remote
+from orch_inbox.errors import DatabaseError, OrchError, RemoteAway
+from orch_inbox.git import branches, commits, remote
+from orch_inbox.git.program import printable, readable
 from orch_inbox.git.worktree import Worktree
 from orch_inbox.runtime.context import Context
 from orch_inbox.text import clip, first_line
@@ -16,40 +20,106 @@ def worktree_of(ctx: Context, thread: Thread) -> Worktree:
         return Worktree(thread.repository(tx.get(Run, thread.run_id)), thread.folder or "", thread.branch)
 
 
-def save(ctx: Context, thread: Thread, summary: str = "work in progress") -> Saved:
-    """Commit what is uncommitted, and record the commit. A done attempt keeps the one that was checked."""
-    from orch_inbox.git import commits
+def commit(account: Account, summary: str | None) -> str:
+    """Commit the work that may be committed. No branch moves yet."""
+    thread, history, findings = account.thread, account.history, account.findings()
+    tree = commits.write_tree(account.worktree, account.snapshot, account.work - findings.withheld)
+    parents = history.heads
+    if findings.tainted or account.has_committed_by_products() or history.is_unrelated():
+        parents = history.beneath_its_own() or [account.start]  # one commit takes the place of the worker's own
+    trailers = f"Orch-Run: {thread.run_id}\nOrch-Task: {thread.task_id}\nOrch-Thread: {thread.thread_id}"
+    subject = thread.task_id + f": {first_line(thread.title)}" * (thread.title != thread.task_id)
+    message = "\n\n".join(filter(None, (subject, summary and clip(summary).strip(), trailers)))
+    return commits.commit(account.worktree, tree, parents, f"{message}\n")
 
-    if not thread.branch or thread.stage == "preparing" or not (worktree := worktree_of(ctx, thread)).exists:
-        return {}
+
+def push(ctx: Context, thread: Thread, worktree: Worktree, result: str) -> None:
     with ctx.read() as tx:
-        remote_name = runs.spec(tx, thread.run_id).get("remote")
-    origin = f"Run {thread.run_id}, attempt {thread.attempt_no}, by {thread.claimed_by}."
+        name = runs.spec(tx, thread.run_id).get("remote")
+    if name:
+        remote.push(worktree.repository, name, result, thread.branch or "", thread.short_id)
+
+
+def seal(account: Account, result: str) -> None:
+    """Hand the branch over to the user, now that the attempt is over."""
+    account.notes.sealed_at = result
+    account.notes.save()
+    commits.detach(account.worktree, result)
+
+
+def save(ctx: Context, thread: Thread, *, is_over: bool = True) -> Saved:
+    """Keep what an attempt has done although it is not delivering it, so that the next can go on from there."""
+    if not thread.branch or thread.stage == "preparing":
+        return {}
+    worktree = worktree_of(ctx, thread)
     with worktree.lock():
-        commit, left_out = commits.save(
-            worktree.git, thread.branch, f"{thread.task_id}: {first_line(thread.title)}\n\n{clip(summary)}\n\n{origin}"
-        )
-        if remote_name:
-            remote.push(worktree.repository, remote_name, commit, thread.branch, thread.short_id)
-        saved: Saved = {"commit": commit, "left_out": left_out[:50]} if left_out else {"commit": commit}
-        _record(ctx, thread, saved)
+        if not worktree.exists and not _restore(thread, worktree):
+            return {}
+        with ctx.read() as tx:
+            thread = threads.latest(tx, thread)  # another process may have saved it while we waited for the lock
+        return save_account(ctx, Account(ctx, thread, worktree), is_over=is_over)
+
+
+def save_account(ctx: Context, account: Account, *, is_over: bool = True) -> Saved:
+    account.note_an_interrupted_check()
+    thread, worktree, findings = account.thread, account.worktree, account.findings()
+    git, branch = worktree.git, thread.branch or ""
+    aside = [f"the branch {branches.keep(git, tip, branch)}" for tip in account.left_behind()]
+    aside += [f"the stash {git('rev-parse', '--short', name)}" for name in account.stashes()]
+    if (operation := worktree.operation()) and not is_over:
+        return {}
+    result, tip = commit(account, None), git.commit_of(f"refs/heads/{branch}")
+    taken_over = account.notes.sealed_at not in (None, tip)  # the user has committed to it, or has deleted it
+    if operation == "rebase" and tip and not findings.tainted and account.is_clean(tip):
+        aside.append(f"a rebase that stopped half way, on the branch {branches.keep(git, result, branch)}")
+        result = tip  # the branch still has all of the commits, and the folder only some
+    elif thread.status == "done" or taken_over:
+        if result not in (thread.result_commit, account.notes.sealed_at):
+            branches.keep(git, result, branch)
+    elif result != account.notes.sealed_at:
+        commits.move_to(worktree, result, account.history.head)
+        if is_over:
+            seal(account, result)
+    saved: Saved = {"commit": result}
+    if findings.withheld:
+        saved["left_out"] = printable(findings.withheld)
+    if aside:
+        saved["set_aside"] = aside
+    if thread.status != "done":
+        record(ctx, thread, saved)
+        try:
+            push(ctx, thread, worktree, result)
+        except RemoteAway:
+            pass  # it is safe here, and the next attempt that is done pushes it along
     return saved
 
 
-def save_if_possible(ctx: Context, thread: Thread, summary: str = "work in progress") -> Saved:
-    """Save an attempt that did not succeed. Failing that, its files stay, and the next attempt tries again."""
+def save_if_possible(ctx: Context, thread: Thread, *, is_over: bool = True) -> Saved:
+    """Save it. Failing that, its files stay where they are, and the next attempt tries again."""
     try:
-        return save(ctx, thread, summary)
+        return save(ctx, thread, is_over=is_over)
     except DatabaseError:
         raise
     except (OrchError, OSError) as error:
-        saved: Saved = {"not_committed": str(error)}
-        _record(ctx, thread, saved)
+        saved: Saved = {"not_committed": readable(str(error))}
+        record(ctx, thread, saved)
         return saved
 
 
-def _record(ctx: Context, thread: Thread, saved: Saved) -> None:
+def record(ctx: Context, thread: Thread, saved: Saved) -> None:
+    """A done attempt keeps the commit that was checked."""
     with ctx.write() as tx:
         if (thread := threads.latest(tx, thread)).status != "done":
             thread.result_commit, thread.saved = saved.get("commit", thread.result_commit), jsontext.dumps(saved)
             tx.save(thread)
+
+
+def _restore(thread: Thread, worktree: Worktree) -> bool:
+    """Bring a deleted folder back, if its branch has commits that were never saved."""
+    if thread.status == "done" or not os.path.isdir(worktree.repository.folder):
+        return False
+    tip = worktree.repository.commit_of(f"refs/heads/{thread.branch}")
+    if tip in (None, thread.start_commit, thread.result_commit):
+        return False
+    worktree.restore()
+    return True

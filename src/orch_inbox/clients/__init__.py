@@ -18,6 +18,17 @@ def adapters() -> "dict[Name, Adapter]":
     return {"claude": Claude(), "codex": Codex(), "pi": Pi()}
 
 
+_PLACEHOLDERS = (
+    *(".bashrc", ".bash_profile", ".zshrc", ".zprofile", ".profile", ".gitconfig", ".gitmodules", ".ripgreprc"),
+    *(".mcp.json", ".vscode", ".idea", ".claude", ".codex", ".agents"),
+)
+
+
+def may_be_a_placeholder(path: str) -> bool:
+    """While a command runs, a client's sandbox puts an empty file at each path that it forbids to be created."""
+    return path.rpartition("/")[2] in _PLACEHOLDERS or "/.claude/" in f"/{path}"
+
+
 def sender_of(hook_event: Data) -> Name:
     """Codex's hook events are Claude Code's with two more fields."""
     return "codex" if "turn_id" in hook_event else "claude"

@@ -86,9 +86,10 @@ def is_escape(asked: Offer, answer: Answer) -> bool:
     return answer in (asked["escape"], [asked["escape"]])
 
 
-def says(answer: Answer | None, word: str) -> bool:
-    """Whether an answer is that word, however it was capitalised or punctuated."""
-    return isinstance(answer, str) and answer.strip(" \t\r\n.!`'\"").casefold() == word.casefold()
+def says(answer: str, word: str) -> bool:
+    """Whether an answer is that word, however either was capitalised or punctuated."""
+    given, wanted = (text.strip(" \t\r\n.!`'\"").casefold() for text in (answer, word))
+    return given == wanted
 
 
 def _lookup(offered: Sequence[Choice], text: str) -> Choice | None:

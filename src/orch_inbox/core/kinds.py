@@ -10,25 +10,34 @@ Origin = Literal["dispatch", "retry", "auto_retry", "recovery", "released"]
 """Why an attempt was opened."""
 
 Outcome = Literal["done", "failed"]
-Reason = Literal[
-    "reported",
-    "exit",
-    "blocked",
-    "no_report",
-    "check_failed",
-    "commit_failed",
-    "prepare_failed",
-    "time_limit",
-    "stale",
-    "released",
-    "replaced",
-    "skipped",
-    "cancelled",
-]
+Cause = Literal["no_changes", "unresolved", "outside_commit", "secret"]
+"""Why a worker's work cannot be delivered."""
+
+Reason = (
+    Cause
+    | Literal[
+        "reported",
+        "exit",
+        "blocked",
+        "no_report",
+        "check_failed",
+        "commit_failed",
+        "prepare_failed",
+        "time_limit",
+        "stale",
+        "released",
+        "replaced",
+        "skipped",
+        "cancelled",
+    ]
+)
 """Why an attempt ended other than done."""
 
-Stage = Literal["preparing", "working", "checking", "saving"]
+Stage = Literal["preparing", "working", "verifying", "checking", "tidying", "saving"]
 """What is to be done next for a claimed thread. Those after `working` are the steps of finishing it."""
+
+Source = Literal["worker", "status_line", "exit"]
+"""Where a report comes from: a call of `inbox`, a client's last words, or the exit of a plain command."""
 
 Keeper = Literal["worker", "loop", "nobody"]
 """Who keeps a thread's lease: the worker by its calls, a loop while it runs the command, or nobody between runs."""

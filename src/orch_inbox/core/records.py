@@ -3,7 +3,7 @@
 from orch_inbox import jsontext
 from orch_inbox.core import kinds, states
 from orch_inbox.core.row import GENERATED, Record, Row
-from orch_inbox.core.shapes import Answer, Form, Report, Saved
+from orch_inbox.core.shapes import Answer, Form, Report, Saved, Submission
 from orch_inbox.typing_lite import cast
 
 LEADER = "leader"
@@ -103,8 +103,8 @@ class Thread(Record[states.ThreadStatus]):
     upkeep_at: int | None = None  # the first of lease_until, limit_at and replace_at that counts now
 
     stage: kinds.Stage = "working"
-    report: str | None = None  # JSON: the result that is being finished
-    refusal: str | None = None  # JSON: why the last one was sent back
+    submission: str | None = None  # JSON: the last report that was put on its way
+    refusal: str | None = None  # JSON: why that was sent back
 
     checkout: str | None = None  # the holder's own, where that is not the run's workspace
     folder: str | None = None  # its worktree, if it has one
@@ -114,6 +114,7 @@ class Thread(Record[states.ThreadStatus]):
     result_commit: str | None = None
     saved: str | None = None  # JSON: what there is to say about that commit
     log: str | None = None
+    port: int | None = None  # the first of its ten, once a command has needed them
 
     finished_at: int | None = None
     reason: kinds.Reason | None = None
@@ -150,8 +151,8 @@ class Thread(Record[states.ThreadStatus]):
     def conflict_list(self) -> list[str]:
         return list(jsontext.loads(self.conflicts)) if self.conflicts else []
 
-    def pending_report(self) -> Report:
-        return cast(Report, jsontext.loads(self.report or ""))
+    def submitted(self) -> Submission:
+        return cast(Submission, jsontext.loads(self.submission or ""))
 
     def what_was_saved(self) -> Saved:
         return cast(Saved, jsontext.loads(self.saved) if self.saved else {})
@@ -216,6 +217,7 @@ class Mail(Row):
     thread_id: str | None
     agent: str | None = None
     message_id: int | None = None
+    must_be_read: int = 0  # before the task is done
     question_id: str | None = None
 
 

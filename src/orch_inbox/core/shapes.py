@@ -15,11 +15,24 @@ class Report(TypedDict):
     concerns: NotRequired[list[str]]
 
 
+class Submission(TypedDict):
+    """A report on its way through the steps of finishing."""
+
+    report: Report
+    source: kinds.Source
+    no_changes: bool
+    include: list[str]
+
+
 class Saved(TypedDict, total=False):
     """What came of committing an attempt's folder."""
 
     commit: str
+    changed: bool
     left_out: list[str]
+    by_products: list[str]
+    ignored: list[str]
+    set_aside: list[str]  # where else it left work, in words
     not_committed: str
 
 

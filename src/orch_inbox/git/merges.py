@@ -1,47 +1,63 @@
-"""Merging results into one commit, with no checkout at all."""
+"""Merging commits into one, with no checkout at all."""
 
 from orch_inbox.errors import OrchError
 from orch_inbox.git.program import Git, printable
+from orch_inbox.typing_lite import Mapping, Sequence
+
+_USAGE_ERROR = 129
 
 
 class Conflict(Exception):
-    def __init__(self, tasks: list[str], files: list[str]) -> None:
-        self.tasks = tasks
+    def __init__(self, commits: list[str], files: list[str]) -> None:
+        self.commits = commits
         self.files = files
 
 
-def merge(git: Git, base: str, results: dict[str, str]) -> tuple[str, list[str]]:
-    """`results` maps tasks to commits. Returns the merged commit, and the tasks that no other contained."""
-    by_commit = {commit: task for task, commit in results.items()}
-    git.identify()
-    head = base
-    merged: list[str] = []
-    for commit in git.independent(list(by_commit)):
-        task = by_commit[commit]
-        if git.contains(commit, head):
-            head = commit
-        elif not git.contains(head, commit):
-            tree, files = _merge_trees(git, head, commit)
-            if files:
-                rivals = [other for other in merged if _merge_trees(git, results[other], commit)[1]]
-                raise Conflict([*(rivals or merged), task], files)
-            # Dated as the result, so that merging the same results again gives the same commit.
-            date = git("show", "--no-patch", "--no-show-signature", "--format=%cI", commit)
-            git.env |= {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
-            head = git("commit-tree", tree, "-p", head, "-p", commit, "-m", f"Merge task {task}")
-        merged.append(task)
-    return head, merged
+class Merger:
+    """Merges in halves. One after another, git would walk all the earlier merges again for each."""
+
+    def __init__(self, git: Git, names: Mapping[str, str], *, keep_conflicts: bool = False) -> None:
+        """`names` says what to call each commit that is to be merged."""
+        self._git = git.identified()
+        self._names = names
+        self._keep_conflicts = keep_conflicts
+        wanted = "".join(f"{commit}\n" for commit in names)
+        dated = git("rev-list", "--no-walk", "--timestamp", "--stdin", input=wanted).splitlines()
+        self._dates = {commit: int(date) for date, commit in map(str.split, dated)}
+
+    def merge(self, commits: Sequence[str]) -> str:
+        if len(commits) == 1:
+            return commits[0]
+        earlier, later = commits[: len(commits) // 2], commits[len(commits) // 2 :]
+        ours, theirs = self.merge(earlier), self.merge(later)
+        tree, files = self._merge_trees(ours, theirs)
+        if files and not self._keep_conflicts:
+            raise self._narrow_down(ours, earlier, later, files)
+        # Dated as the latest of them, so that merging the same commits again gives the same commit.
+        date = f"{max(self._dates[commit] for commit in commits)} +0000"
+        names = ", ".join(self._names[commit] for commit in later[:3]) + " and others" * (len(later) > 3)
+        dated = self._git.but(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+        return dated("commit-tree", tree, "-p", ours, "-p", theirs, "-m", f"Merge {names}")
+
+    def _narrow_down(self, ours: str, earlier: Sequence[str], later: Sequence[str], files: list[str]) -> Conflict:
+        for commit in later:
+            if clashing := self._merge_trees(ours, commit)[1]:
+                rivals = [other for other in earlier if self._merge_trees(other, commit)[1]]
+                return Conflict([*(rivals or earlier), commit], clashing)
+        return Conflict([*earlier, *later], files)
+
+    def _merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        how = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z")
+        status, output, complaint = self._git.attempt("merge-tree", *how, ours, theirs)
+        if status not in (0, 1) or not output:
+            why = "it needs git 2.38 or later" if status == _USAGE_ERROR else complaint
+            raise OrchError("storage", f"git merge-tree failed: {why}")
+        tree, *files = filter(None, output.split("\0"))
+        return tree, printable(files or ["(a folder's rename)"] * status)
 
 
-def is_checked_out(git: Git, ref: str) -> bool:
-    return f"branch {ref}" in git("worktree", "list", "--porcelain", "-z").split("\0")
-
-
-def _merge_trees(git: Git, ours: str, theirs: str) -> tuple[str, list[str]]:
-    status, output, complaint = git.attempt(
-        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
-    )
-    if status not in (0, 1) or not output:
-        raise OrchError("storage", f"git merge-tree failed (it needs git 2.38 or later): {complaint}")
-    tree, *files = filter(None, output.split("\0"))
-    return tree, printable(files or ["(a folder's rename)"] * status)
+def combine(git: Git, commits: Sequence[str]) -> str:
+    """One commit with the work of them all, and with markers where they conflict."""
+    if len(commits) == 1:
+        return commits[0]
+    return Merger(git, dict.fromkeys(commits, "upstream work"), keep_conflicts=True).merge(commits)

@@ -1,33 +1,84 @@
 """How commits get from one machine to another: through a git remote that both can reach."""
 
-from orch_inbox.errors import OrchError
+import os
+
+from orch_inbox import credentials
+from orch_inbox.errors import OrchError, RemoteAway
+from orch_inbox.git import branches
 from orch_inbox.git.program import Git
+from orch_inbox.processes.capture import OverLimit
 from orch_inbox.typing_lite import Sequence
+
+_SECONDS = 60
 
 
 def push(git: Git, remote: str, commit: str, branch: str, unique: str) -> None:
-    """Never forced: if the branch there holds other work, the commit gets a name that is `unique` to it."""
-    command = ("push", "--quiet", "--no-verify", "--no-signed", "--no-follow-tags", "--", remote)
-    if git.attempt(*command, f"{commit}:refs/heads/{branch}")[0]:
-        git(*command, f"+{commit}:refs/heads/{branch}-{unique}")
+    """Push without forcing: if the branch there holds other work, the commit gets a name that is `unique` to it."""
+    if _uses_lfs(git, commit):  # its hook would do this, but we run no hooks
+        call(git, "lfs", "push", remote, commit)
+    how = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no", "--", remote)
+    for force, name in (("", branch), ("+", f"{branch}-{unique}"), ("+", f"{branches.spare(branch)}-{unique}")):
+        status, output, complaint = _attempt(git, "push", *how, f"{force}{commit}:refs/heads/{name}")
+        if not status:
+            return
+        if "\n!" not in output:  # it never got as far as being refused
+            raise _away(complaint)
+    raise OrchError("storage", f"{remote} refuses the branch {branch}: {complaint}")
 
 
 def obtain(git: Git, remote: str | None, run_id: str, commits: Sequence[str]) -> None:
-    """Raises `unreachable_commits` unless the repository has them all, after a fetch if need be."""
-    missing, why = _lacking(git, commits), "the run has no --remote to fetch them from"
-    if missing and remote:
-        refs = f"+refs/heads/orch/{run_id}/*:refs/orch/{run_id}/*"
-        complaint = git.attempt(
-            "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", remote, refs
-        )[2]
-        missing, why = _lacking(git, missing), complaint or f"{remote} does not have them"
+    """Fetch those that the repository lacks, or raise `unreachable_commits`."""
+    if not (missing := _lacking(git, commits)):
+        return
+    if remote:
+        ours = branches.usual(run_id, "*")
+        refs = [f"+refs/heads/{name}:refs/{name}" for name in (ours, branches.spare(ours))]
+        how = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
+        call(git, "fetch", *how, "--", remote, *refs)
+        missing = _lacking(git, missing)
     if missing:
+        why = f"{remote} does not have them" if remote else "the run has no --remote to fetch them from"
         message = f"{git.folder} lacks commits that this builds on, such as {missing[0][:10]}: {why}"
         raise OrchError(
             "unreachable_commits", message, "Give --workspace a checkout that has them.", commits=missing[:50]
         )
 
 
+def obtain_large_files(git: Git, remote: str | None, commits: Sequence[str]) -> None:
+    """Fetch their LFS objects now, with a deadline, so that no checkout has to. If all are here, nothing is sent."""
+    if remote and (with_lfs := [commit for commit in dict.fromkeys(commits) if _uses_lfs(git, commit)]):
+        call(git, "lfs", "fetch", remote, *with_lfs)
+
+
+def call(git: Git, *args: str) -> None:
+    """Run a git command that talks to another machine."""
+    status, _, complaint = _attempt(git, *args)
+    if status:
+        raise _away(complaint)
+
+
+def _attempt(git: Git, *args: str) -> tuple[int, str, str]:
+    given = os.environ.get("ORCH_REMOTE_TIMEOUT", "")
+    seconds = int(given) if given.isdecimal() and int(given) else _SECONDS
+    try:
+        status, output, complaint = git.attempt(*args, seconds=seconds)
+    except OverLimit:
+        raise _away(f"it took more than {seconds} s, which ORCH_REMOTE_TIMEOUT can raise") from None
+    return status, output, credentials.redact(complaint, credentials.values_in(os.environ))
+
+
+def _away(why: str) -> RemoteAway:
+    return RemoteAway(
+        "unreachable_commits", f"the git remote cannot be reached: {why}", "Nothing is lost: run this again."
+    )
+
+
+def _uses_lfs(git: Git, commit: str) -> bool:
+    search = ("grep", "--quiet", "--fixed-strings", "filter=lfs", commit, "--", ":(top,glob)**/.gitattributes")
+    return git.but(GIT_LITERAL_PATHSPECS="0").attempt(*search)[0] == 0 and git.attempt("lfs", "version")[0] == 0
+
+
 def _lacking(git: Git, commits: Sequence[str]) -> list[str]:
-    all_there = not commits or git.attempt("rev-list", "--quiet", "--no-walk", *commits, "--")[0] == 0
-    return [] if all_there else [commit for commit in commits if not git.commit_of(commit)]
+    wanted = "".join(f"{commit}\n" for commit in commits)
+    answers = git("cat-file", "--batch-check", input=wanted).splitlines() if commits else []
+    return [commit for commit, answer in zip(commits, answers, strict=True) if answer.endswith(" missing")]

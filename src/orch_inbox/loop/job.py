@@ -9,10 +9,10 @@ from orch_inbox.attempts import children, claim, finish, mailbox, steps, work
 from orch_inbox.attempts.lease import Renewal
 from orch_inbox.clients.adapter import Needs
 from orch_inbox.clock import FOREVER, SECOND
-from orch_inbox.core.kinds import Ending
+from orch_inbox.core.kinds import Ending, Tier
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.rules import claims, results, supervision
-from orch_inbox.core.shapes import Report
+from orch_inbox.core.shapes import Submission
 from orch_inbox.core.tables import executions, messages, tasks, threads
 from orch_inbox.errors import OrchError
 from orch_inbox.loop import outcome
@@ -62,7 +62,8 @@ class Job:
                 raise OrchError(
                     "cannot_start", f"there is no folder {folder} here", "Give --workspace your own checkout."
                 )
-            self._report(results.report("failed", f"The folder {folder} is gone.", reason="prepare_failed"))
+            gone = results.report("failed", f"The folder {folder} is gone.", reason="prepare_failed")
+            self._report(finish.submission(gone, "exit"))
             return False
         tier = spec.get("tier", "default")
         needs = Needs(
@@ -74,26 +75,29 @@ class Job:
             last_message=f"{log_path}.last",
             guard=self._runner.carry_guard(self._thread.repository(run), folder, ctx.caller.env),
         )
-        env = children.environment(ctx, self._thread) | {"ORCH_TIER": tier, "ORCH_MODEL": needs.model or ""}
-        env["PATH"] = os.pathsep.join((os.path.dirname(needs.inbox), env.get("PATH", os.defpath)))
         os.makedirs(os.path.dirname(log_path), exist_ok=True)
         with ExitStack() as stack:
             log = stack.enter_context(open(log_path, "a+b")).fileno()
             start = os.fstat(log).st_size
-            status = self._execute(needs, env, log, start)
+            status = self._execute(run, needs, tier, log, start)
             if os.path.exists(needs.last_message):  # its log echoes the brief, whose words are not its verdict
                 last_message = stack.enter_context(open(needs.last_message, "rb")).fileno()
                 os.unlink(needs.last_message)
                 log, start = (log, start) if status else (last_message, 0)
             return self._conclude(status, log, start)
 
-    def _execute(self, needs: Needs, env: dict[str, str], log: int, start: int) -> int:
+    def _execute(self, run: Run, needs: Needs, tier: Tier, log: int, start: int) -> int:
         """Start the command and see it end, as one execution. Returns its exit status."""
         ctx, runner = self._ctx, self._runner
         with ctx.write() as tx:
-            briefing = mailbox.deliver_brief(ctx, tx, threads.latest(tx, self._thread))
+            threads.reserve_ports(tx, run, thread := threads.latest(tx, self._thread))
+            briefing = mailbox.deliver_brief(ctx, tx, thread)
+            for mark in ctx.take_marks():  # now, or a quick `done` would find them unread; every brief repeats them
+                mark(tx)
             stopped_a_loop = any(past.ending == "cannot_start" for past in executions.of_task(tx, self._thread.task))
             execution = executions.begin(tx, self._thread, self._settings.loop_id, runner.client)
+        env = children.environment(ctx, run, thread) | {"ORCH_TIER": tier, "ORCH_MODEL": needs.model or ""}
+        env["PATH"] = os.pathsep.join((os.path.dirname(needs.inbox), env.get("PATH", os.defpath)))
         ending: Ending = "stopped"
         status = 0
         try:
@@ -102,7 +106,6 @@ class Job:
                 brief.seek(0)
                 group = Group(runner.argv(needs), needs.folder, env, brief.fileno(), log, ctx.connection.wake)
             try:
-                ctx.output_written()
                 self._watch(group)
                 ending = "stopped" if group.status is None else "exited"
             finally:
@@ -114,7 +117,7 @@ class Job:
             if (
                 suspect
                 and self._thread.status == "claimed"
-                and runner.could_not_start(status, said := output.tail(log, start))
+                and runner.could_not_start(status, said := output.tail(log, ctx.redact, start))
             ):
                 ending = "cannot_start"
                 message = f"{runner.name} could not start ({describe_exit(status)}): {said}"
@@ -123,7 +126,6 @@ class Job:
                 )
             return status
         finally:
-            ctx.take_marks()
             with ctx.write() as tx:
                 executions.end(tx, execution, ending, None if ending == "stopped" else status)
 
@@ -156,17 +158,21 @@ class Job:
             if self._thread.live and mailbox.has_an_unshown_answer(tx, self._thread):
                 claims.touch(tx, self._thread)
                 return True
-        self._report(outcome.of_exit(self._runner.name, status, log, start, must_report=bool(self._runner.client)))
+        self._report(
+            outcome.of_exit(
+                self._runner.name, status, log, start, self._ctx.redact, is_client=bool(self._runner.client)
+            )
+        )
         return False
 
-    def _report(self, report: Report) -> None:
-        finish.finish_or_fail(self._ctx, self._thread, report)
+    def _report(self, submitted: Submission) -> None:
+        finish.finish_or_fail(self._ctx, self._thread, submitted)
 
     def _let_go(self, why: str) -> None:
         with self._ctx.read() as tx:
             thread = tx.find(Thread, self._thread.thread_id)
         if thread and (thread.live or thread.folder):
             if thread.status != "done":
-                work.save_if_possible(self._ctx, thread)
+                work.save_if_possible(self._ctx, thread, is_over=not thread.has_status("blocked", "answered"))
             with self._ctx.write(thread.holder) as tx:
                 supervision.let_go(tx, threads.latest(tx, thread), why)

@@ -2,29 +2,40 @@
 
 import os
 import re
+from collections.abc import Callable
 
+from orch_inbox.attempts.finish import submission
 from orch_inbox.core.rules.results import report
-from orch_inbox.core.shapes import Report
+from orch_inbox.core.shapes import Report, Submission
 from orch_inbox.processes.output import tail
 from orch_inbox.processes.spawn import describe_exit
 
 _STATUS = re.compile(
-    rb"^[ \t*`#>]*STATUS:[ \t*`]*(DONE_WITH_CONCERNS|DONE|BLOCKED)[ \t*`.]*(?:[-:(\xe2].*)?\r?$", re.MULTILINE
+    rb"^[ \t*`#>]*STATUS:[ \t*`]*(DONE_WITH_CONCERNS|DONE|NO_CHANGES|BLOCKED)[ \t*`.]*(?:[-:(\xe2].*)?\r?$",
+    re.MULTILINE,
 )
 _CHUNK = 1 << 20
 _OVERLAP = 4096
 
 
-def of_exit(name: str, status: int, output: int, start: int, *, must_report: bool) -> Report:
+def of_exit(
+    name: str, status: int, output: int, start: int, redact: Callable[[str], str], *, is_client: bool
+) -> Submission:
     """`output` is the file that the command wrote to, from the offset `start` on."""
-    said = (
-        _STATUS.sub(lambda line: line[0][line.end(1) - line.start() :].strip(b" *`.-:\r"), tail(output, start).encode())
-        .decode()
-        .strip()
-    )
+    said = _STATUS.sub(_words_after_it, tail(output, redact, start).encode()).decode(errors="replace").strip()
+    verdict = None if status else _last_status(output, start)
+    reported = _report(name, status, verdict, said, must_report=is_client)
+    return submission(reported, "status_line" if is_client else "exit", no_changes=verdict == b"NO_CHANGES")
+
+
+def _words_after_it(line: re.Match[bytes]) -> bytes:
+    return line[0][line.end(1) - line.start() :].strip(b" *`.-:\r")
+
+
+def _report(name: str, status: int, verdict: bytes | None, said: str, *, must_report: bool) -> Report:
     if status:
         return report("failed", f"{name} {describe_exit(status)}.\n{said}".strip(), reason="exit")
-    match _last_status(output, start):
+    match verdict:
         case b"BLOCKED":
             return report("failed", said or f"{name} reported STATUS: BLOCKED.", reason="blocked")
         case b"DONE_WITH_CONCERNS":

@@ -13,7 +13,7 @@ from orch_inbox.core.rules import claims
 from orch_inbox.core.tables import runs
 from orch_inbox.core.tables.queue import Queue
 from orch_inbox.core.transaction import Transaction
-from orch_inbox.errors import ConnectionLost, OrchError
+from orch_inbox.errors import ConnectionLost, OrchError, RemoteAway
 from orch_inbox.loop.job import Job, Settings
 from orch_inbox.loop.runner import Runner, write_inbox_launcher
 from orch_inbox.loop.tally import Tally, Worked
@@ -35,6 +35,7 @@ class Loop:
         self._slots: list[Context] = []
         self._faults: list[Exception] = []
         self._tally = Tally(agent)
+        self._last_outage = ""
         self.on_idle: Callable[[Transaction, str | None], None] = lambda tx, run_id: None
         self.on_claim: Callable[[Context, Thread], None] = lambda ctx, thread: None
 
@@ -100,7 +101,13 @@ class Loop:
             tx.save(thread)
             return thread
 
-        return claim.take(ctx, queue, self._lease, name_log)
+        try:
+            return claim.take(ctx, queue, self._lease, name_log)
+        except RemoteAway as away:  # the wait looks again in a few seconds
+            if away.message != self._last_outage:
+                ctx.terminal.display.tell("waiting", "git", away.message)
+            self._last_outage = away.message
+            return None
 
     def _work_on(self, ctx: Context, thread: Thread) -> None:
         self._tally.begin(ctx, thread, self.on_claim)

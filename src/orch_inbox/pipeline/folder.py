@@ -4,12 +4,25 @@ import os
 
 from orch_inbox import pipeline
 from orch_inbox.errors import invalid
-from orch_inbox.git import commits
 from orch_inbox.git.program import Git
 from orch_inbox.installation import replace_file
 from orch_inbox.store import address, location
 
 _MARKER = ".git/orch-pipeline"
+# Its deploy phase commits everything with plain git, unscreened, so git must ignore whatever may be a credential.
+_CREDENTIALS = (
+    *(".env", ".env[._-]*", "*.env", ".envrc", ".dev.vars", ".secrets", ".netrc", ".pgpass", ".npmrc", ".pypirc"),
+    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx", ".htpasswd", "kubeconfig"),
+    *("*.tfstate", "*.tfstate.backup", "*.tfvars", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
+    *("credentials", ".credentials.json", "auth.json", "token.json", "service-account*.json", "client_secret*.json"),
+    *(
+        f"{stem}.{kind}"
+        for stem in ("credentials", "secret", "secrets")
+        for kind in ("json", "yaml", "yml", "toml", "txt")
+    ),
+    *(".git-credentials", "**/.ssh/*", "**/.aws/*", "**/.kube/config", "**/.docker/config.json"),
+)
+_HARMLESS = ("*.example", "*.sample", "*.template", "*.dist", "*.pub")
 _NEVER_COMMITTED = (
     f"{location.FOLDER}/",
     "node_modules/",
@@ -53,14 +66,14 @@ def prepare(folder: str, database: str, spec: str | None) -> None:
     replace_file(os.path.join(folder, _MARKER), owner.encode())  # first, so that a killed start can be run again
     git = Git(folder, is_root=True)
     git("init", "--quiet")
-    git.identify()
+    git = git.identified()
     if "GIT_AUTHOR_NAME" in git.env:  # the deploy engineer must be able to commit
         git("config", "user.name", git.env["GIT_AUTHOR_NAME"])
         git("config", "user.email", git.env.get("GIT_AUTHOR_EMAIL", "orch@localhost"))
     git("config", "commit.gpgSign", "false")
     patterns = [
-        *map(_in_any_case, commits.CREDENTIALS),
-        *(f"!{glob}" for glob in commits.HARMLESS),
+        *map(_in_any_case, _CREDENTIALS),
+        *(f"!{glob}" for glob in _HARMLESS),
         "![Cc]redentials/",
         *_NEVER_COMMITTED,
     ]

@@ -38,7 +38,7 @@ RUN_KEYS = _keys(
         many=True,
     ),
     base=Option("REF", "The commit that code tasks start from.", options.word),
-    remote=Option("NAME", "The git remote that carries results between machines.", options.word),
+    remote=Option("NAME", "The git remote that carries results between machines.", options.git_remote),
     setup=Option("COMMAND", "Runs first in each new worktree.", options.word),
 )
 _SPEC_KEYS = {parameter.name: parameter for parameter in parameters_of(TaskSpec)}

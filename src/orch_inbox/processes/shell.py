@@ -8,7 +8,9 @@ from orch_inbox.processes.output import tail
 from orch_inbox.typing_lite import Callable, Mapping
 
 
-def run(command: str, folder: str, env: Mapping[str, str], beat: Callable[[], float]) -> tuple[int, str]:
+def run(
+    command: str, folder: str, env: Mapping[str, str], beat: Callable[[], float], redact: Callable[[str], str]
+) -> tuple[int, str]:
     """Returns the exit status and the end of the output.
 
     `beat` says how many seconds may pass before its next call, and raises to stop the command.
@@ -20,4 +22,4 @@ def run(command: str, folder: str, env: Mapping[str, str], beat: Callable[[], fl
                 pass
         finally:
             group.end()
-        return group.status or 0, tail(output.fileno(), size=4000)
+        return group.status or 0, tail(output.fileno(), redact, size=4000)

@@ -19,6 +19,7 @@ class Context:
         self.caller = caller
         self.terminal = terminal
         self._marks: list[Mark] = []
+        self._secrets: list[str] | None = None
 
     @property
     def database(self) -> str:
@@ -28,6 +29,20 @@ class Context:
     def files(self) -> str:
         """The folder of this database's logs and worktrees."""
         return self.connection.database.files(self.caller.checkout)
+
+    def secrets(self) -> list[str]:
+        """The credentials that a child of ours would find in its environment."""
+        from orch_inbox import credentials
+
+        if self._secrets is None:
+            self._secrets = credentials.values_in({**self.caller.env, **self.connection.database.environment()})
+        return self._secrets
+
+    def redact(self, text: str) -> str:
+        """Mask the credentials in a worker's words or a command's output, before they are stored."""
+        from orch_inbox import credentials
+
+        return credentials.redact(text, self.secrets())
 
     def read(self) -> Scope:
         return self.connection.transaction(self.caller.actor, self.caller.via, write=False)

@@ -38,7 +38,8 @@ def run(ctx: Context, command: Command, raw: Raw) -> tuple[Envelope, int]:
         if ctx.caller.env.get("ORCH_DEBUG"):
             raise
         refusal = OrchError("internal", f"a fault in this program: {error!r}", "ORCH_DEBUG=1 shows where.")
-    ctx.take_marks()
+    if not refusal.shows:
+        ctx.take_marks()
     refusal.hint = refusal.hint and ctx.command_line(refusal.hint)
     return failure(command.name, refusal)
 

@@ -56,8 +56,10 @@ class _Move:
             tx.save(thread)
 
     def _moved(self, path: str) -> str:
-        real = os.path.realpath(path)
-        return self._new + real.removeprefix(self._old) if f"{real}/".startswith(f"{self._old}/") else path
+        for name in (path, os.path.realpath(path)):  # either the old name or the one that was stored may be a link
+            if f"{name}/".startswith(f"{self._old}/"):
+                return self._new + name.removeprefix(self._old)
+        return path
 
     def _checkout(self, path: str, subfolder: str = "") -> str:
         """A linked work tree elsewhere still belongs to the original's repository, so a copy uses its own."""

@@ -9,6 +9,8 @@ from orch_inbox.store import address, location
 from orch_inbox.store.base import Store
 from orch_inbox.typing_lite import Callable, Mapping
 
+_LIBPQ_KEYWORDS = ("host", "hostaddr", "port", "dbname", "user", "password", "passfile", "service", "sslmode")
+
 
 class Database:
     """`name` is a path, or a URL without its passwords, and is safe to show."""
@@ -20,6 +22,8 @@ class Database:
             self.name, self._passwords = address.split_passwords(options.word(given))
         elif "://" in given:
             raise invalid("a database is a path, or a URL that starts with postgresql://")
+        elif given.partition("=")[0].strip() in _LIBPQ_KEYWORDS and "=" in given:
+            raise invalid("give PostgreSQL's address as a URL, as in postgresql://USER@HOST/DATABASE")
         else:
             self.name = options.path(given)
 

@@ -2,11 +2,11 @@
 
 import os
 
-from orch_inbox.typing_lite import Iterator
+from orch_inbox.typing_lite import Iterator, Mapping
 
 FOLDER = ".orch"
 FILE = "coord.db"
-_SHELTERED = ".git/orch-shelter"
+_SHELTERED = ".sheltered"
 
 
 def default_database(cwd: str) -> str:
@@ -25,6 +25,9 @@ def settings_root(cwd: str) -> str:
 
 def project_root(cwd: str) -> str:
     """The repository's main work tree; outside git, the nearest folder with `.orch/`, else `cwd`."""
+    above, in_a_worktree, _ = cwd.partition(f"/{FOLDER}/worktrees/")
+    if in_a_worktree and os.path.exists(f"{above}/{FOLDER}/{FILE}"):  # its pointer is stale if the project has moved
+        return above
     if checkout := checkout_root(cwd):
         return _main_work_tree(checkout)
     return next((folder for folder in _upward(cwd) if os.path.isdir(os.path.join(folder, FOLDER))), cwd)
@@ -51,17 +54,41 @@ def files_folder(database: str) -> str:
     return folder if (os.path.basename(folder), file) == (FOLDER, FILE) else f"{database}-files"
 
 
-def make_hidden_folder(folder: str) -> None:
+def make_hidden_folder(folder: str, mode: int = 0o777) -> None:
     """Create a folder that git does not see."""
-    os.makedirs(folder, exist_ok=True)
+    os.makedirs(folder, mode, exist_ok=True)
     ignore = os.path.join(folder, ".gitignore")
     if not os.path.exists(ignore) or not os.path.getsize(ignore):
         with open(ignore, "w", encoding="utf-8") as file:
             file.write("*\n")
 
 
+def folder_outside_the_checkout(files: str, env: Mapping[str, str]) -> str:
+    """Where a loop keeps its worktrees, out of sight of the user's test runner and file watchers."""
+    import zlib
+
+    if not (checkout := checkout_root(os.path.dirname(files))):
+        return files
+    home = next(filter(os.path.isabs, (env.get("XDG_STATE_HOME", ""), f"{env.get('HOME', '.')}/.local/state")), None)
+    folder = f"{home}/orch-inbox/{os.path.basename(checkout)}-{zlib.crc32(os.fsencode(files)):08x}"
+    try:
+        if home:
+            os.makedirs(folder, 0o700, exist_ok=True)
+    except OSError:
+        pass  # the loop is itself in a sandbox
+    return folder if home and os.access(folder, os.W_OK) else files
+
+
+def private_mode(path: str) -> int:
+    """The rights for a new folder or file beside a database: its owner's, and its group's in a folder they share."""
+    if os.path.basename(folder := os.path.dirname(path)) == FOLDER:
+        return 0o777  # that folder's own rights decide
+    shared = os.path.isdir(folder) and os.stat(folder).st_mode & 0o1020 == 0o020
+    return 0o770 if shared and os.path.basename(path) != FOLDER else 0o700
+
+
 def make_files_folder(folder: str) -> None:
-    make_hidden_folder(folder)
+    make_hidden_folder(folder, private_mode(folder))
     shelter(folder)
 
 
@@ -69,21 +96,21 @@ def shelter(folder: str) -> None:
     """Keep `git clean -xfd` and `git stash --all` away from a folder of ours inside a checkout.
 
     They spare only a folder that is itself a repository, so it is made to look like one. Its own .gitignore cannot
-    hide a repository, so the checkout's info/exclude has to.
+    hide a repository, so the checkout's info/exclude has to. Both live in the checkout's .git, and go with it.
     """
     if not (checkout := checkout_root(os.path.dirname(folder))):
         return
     try:
         _exclude(checkout, folder.removeprefix(checkout))
-        if not os.path.exists(f"{folder}/.git/HEAD"):
+        empty = f"{common_folder(checkout)}/orch-shelter"
+        if not (os.path.exists(f"{empty}/HEAD") and os.path.exists(f"{folder}/.git")):
+            from orch_inbox.installation import replace_file
+
             for part in ("objects", "refs"):
-                os.makedirs(f"{folder}/.git/{part}", exist_ok=True)
-            for name, content in (
-                (_SHELTERED, "This keeps `git clean` out.\n"),
-                (".git/HEAD", "ref: refs/heads/none\n"),
-            ):
-                with open(f"{folder}/{name}", "w", encoding="utf-8") as file:
-                    file.write(content)
+                os.makedirs(f"{empty}/{part}", exist_ok=True)
+            replace_file(f"{folder}/{_SHELTERED}", b"The .git file beside this one keeps `git clean` out.\n")
+            replace_file(f"{folder}/.git", os.fsencode(f"gitdir: {os.path.relpath(empty, folder)}\n"))
+            replace_file(f"{empty}/HEAD", b"ref: refs/heads/none\n")
     except OSError:
         pass  # a sandbox keeps .git read-only, and the next call from outside one does it
 
@@ -95,7 +122,7 @@ def is_exposed(database: str) -> bool:
 
 
 def _exclude(checkout: str, path: str) -> None:
-    exclude = f"{_common_folder(checkout)}/info/exclude"
+    exclude = f"{common_folder(checkout)}/info/exclude"
     line = os.fsencode("".join(f"\\{char}" if char in "\\*?[" else char for char in path) + "/")
     if os.path.exists(exclude):
         with open(exclude, "rb") as present:
@@ -125,7 +152,7 @@ def private_folder(checkout: str) -> str:
     return f"{checkout}/.git" if os.path.isdir(f"{checkout}/.git") else _follow(checkout, ".git", "gitdir: ")
 
 
-def _common_folder(checkout: str) -> str:
+def common_folder(checkout: str) -> str:
     private = private_folder(checkout)
     return _follow(private, "commondir") if os.path.exists(f"{private}/commondir") else private
 

@@ -24,7 +24,7 @@ class SqliteStore(Store):
         self._bell = Bell(self._real_path)
         self._changes_at_begin = 0
         if create:
-            self._make_folder()
+            self._make_file()
         elif not os.path.exists(path):
             raise missing(self._path)
         if os.path.isdir(path):
@@ -174,12 +174,14 @@ class SqliteStore(Store):
         self.query(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}")
         self.query("COMMIT")
 
-    def _make_folder(self) -> None:
+    def _make_file(self) -> None:
         folder = os.path.dirname(self._path)
         try:
             if os.path.basename(folder) == location.FOLDER:
                 location.make_files_folder(folder)
             os.makedirs(folder or ".", exist_ok=True)
+            if folder and not os.path.lexists(self._path):
+                os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT, location.private_mode(self._path) & 0o666))
         except OSError as error:
             raise DatabaseError("storage", f"cannot create {error.filename or folder}: {error.strerror}") from None
 

@@ -83,6 +83,7 @@ def show(program: str, reply: Envelope) -> None:
 def _error(error: ErrorView) -> Iterable[RenderableType]:
     yield Text.assemble((f"{error['code']}: ", "bold red"), plain(error["message"]))
     yield from (plain(f"  {fault}") for fault in error["details"].get("faults", ())[1:])
+    yield from map(threads.message, error["details"].get("messages", ()))
     if output := error["details"].get("output"):
         yield plain(output, "dim")
     if error["details"].get("attention") or error["details"].get("awaiting_human"):

@@ -46,12 +46,17 @@ def merge(data: Merged) -> Iterable[RenderableType]:
     results = f" {data['count']} result{'s' * (data['count'] != 1)} into "
     yield Text.assemble(state("done", "merged"), results, plain(data["branch"], "bold"), ". To take that branch:")
     yield command(f"git merge {data['branch']}")
+    for file in data["left_out"]:
+        yield plain(f"Not in it: {file['path']} of {file['task_id']}, which is in {file['folder']}", "yellow")
     if data["unfinished"]:
         yield Text(f"Tasks of the run that are not finished, and so not in it: {data['unfinished']}.", "yellow")
 
 
 def cleanup(data: Cleaned) -> Iterable[RenderableType]:
     yield Text(f"Worktrees removed: {data['page']['total']}. Their branches stay.")
+    for removed in data["removed"]:
+        if rescued := removed.get("rescued"):
+            yield plain(f"Files of {removed['task_id']} that were in no commit are now in {rescued}", "dim")
     yield from (
         plain(f"Kept {place['path']}: {place['reason']}. {' '.join(place['files'])}", "yellow")
         for place in data["kept"]

@@ -43,12 +43,12 @@ def _turn(at: str, sender: str, label: Text, *texts: str | None) -> Text:
     return Text.assemble((local_time(at), "dim"), "  ", plain(sender, "bold"), "  ", label, "\n    ", plain(said))
 
 
-def _message(message: MessageView) -> Text:
-    label = state(message["outcome"]) if message["kind"] == "result" else Text(message["kind"].replace("_", " "), "dim")
-    notes = [f"Artifact: {path}" for path in message.get("artifacts", ())] + [
-        f"Concern: {c}" for c in message.get("concerns", ())
+def message(said: MessageView) -> Text:
+    label = state(said["outcome"]) if said["kind"] == "result" else Text(said["kind"].replace("_", " "), "dim")
+    notes = [f"Artifact: {path}" for path in said.get("artifacts", ())] + [
+        f"Concern: {c}" for c in said.get("concerns", ())
     ]
-    return _turn(message["at"], message["sender"], label, message["summary"], message["body"], *notes)
+    return _turn(said["at"], said["sender"], label, said["summary"], said["body"], *notes)
 
 
 def _turns(thread: ThreadView, messages: list[MessageView], asked: list[QuestionView]) -> Iterable[RenderableType]:
@@ -56,9 +56,9 @@ def _turns(thread: ThreadView, messages: list[MessageView], asked: list[Question
         (q["asked_at"], _turn(q["asked_at"], q["asked_by"], state(q["status"], f"asks the {q['to']}"), q["prompt"]))
         for q in asked
     ]
-    turns += [(message["at"], _message(message)) for message in messages]
+    turns += [(said["at"], message(said)) for said in messages]
     yield from (turn for _, turn in sorted(turns, key=lambda pair: pair[0]))
-    if thread["summary"] and not any(message["kind"] == "result" for message in messages):
+    if thread["summary"] and not any(said["kind"] == "result" for said in messages):
         yield plain(thread["summary"], "dim")
     for label, value in (("commit: ", thread.get("commit")), ("log: ", thread.get("log"))):
         if value:
@@ -87,7 +87,7 @@ def claimed(data: Claimed) -> Iterable[RenderableType]:
 
 def renewed(data: Renewed) -> Iterable[RenderableType]:
     yield _heading(data["thread"])
-    yield from map(_message, data["messages"])
+    yield from map(message, data["messages"])
 
 
 def news(data: News) -> Iterable[RenderableType]:
@@ -95,12 +95,14 @@ def news(data: News) -> Iterable[RenderableType]:
         yield _heading(data["thread"])
     if data["question"]:
         yield questions.card(data["question"])
-    yield from map(_message, data["messages"])
+    yield from map(message, data["messages"])
 
 
 def finished(data: Finished) -> Iterable[RenderableType]:
     yield _heading(data["thread"])
     yield from (plain(concern, "yellow") for concern in data["task"]["concerns"])
+    if ignored := data.get("ignored"):
+        yield plain(f"Not committed, since git ignores them: {', '.join(ignored)}", "dim")
 
 
 def task(data: History) -> Iterable[RenderableType]:
@@ -132,7 +134,7 @@ def listing(data: Threads) -> Iterable[RenderableType]:
 
 
 def sent(data: Sent) -> Iterable[RenderableType]:
-    yield _message(data["message"])
+    yield message(data["message"])
 
 
 def worked(data: Worked) -> Iterable[RenderableType]:

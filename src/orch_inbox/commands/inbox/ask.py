@@ -36,6 +36,12 @@ def ask(
     if to == "leader" and not thread:
         raise invalid("a question to the leader needs --thread")
     form = form_of(prompt, to or ("leader" if thread else "human"), choices)
+    form["prompt"], form["body"] = ctx.redact(prompt), form["body"] and ctx.redact(form["body"])
+    for choice in form["options"]:
+        choice["label"], choice["description"] = (
+            ctx.redact(choice["label"]),
+            choice["description"] and ctx.redact(choice["description"]),
+        )
     if relay and prompts.fall_back_to_local(ctx):
         thread = None
     with ctx.write(agent) as tx:

@@ -14,7 +14,7 @@ def fail(
 
     $ inbox fail --agent writer --thread THREAD --summary "The source file is missing"
     """
-    reply = finish.finish(ctx, agent, thread, results.report("failed", summary, body))
+    reply = finish.finish(ctx, agent, thread, finish.submission(results.report("failed", summary, body)))
     if reply["task"]["status"] != "dispatched":
         return reply
     with ctx.read() as tx:

@@ -26,6 +26,6 @@ def presence(ctx: Context, *, agent: Agent, state: State, summary: Doing | None 
     if summary:
         from orch_inbox.guard import secrets
 
-        summary = clip(" ".join(secrets.redact(summary[: 10 * _SUMMARY]).split()), _SUMMARY)
+        summary = clip(" ".join(secrets.redact(ctx.redact(summary)[: 10 * _SUMMARY]).split()), _SUMMARY)
     with ctx.write(agent) as tx:
         return {"agent": agents.announce(tx, agent, state, summary).view()}

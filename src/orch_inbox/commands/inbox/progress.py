@@ -27,6 +27,6 @@ def progress(ctx: Context, *, agent: Agent, thread: ThreadId, summary: News | No
         claims.require_holder(found, agent)
         claims.touch(tx, found)
         if summary:
-            claims.note_progress(tx, found, summary)
+            claims.note_progress(tx, found, ctx.redact(summary))
         new = mailbox.deliver_messages(ctx, tx, found)
     return {"thread": views.thread(claim.ready(ctx, found)), "messages": new}

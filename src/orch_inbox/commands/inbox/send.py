@@ -18,4 +18,4 @@ def send(ctx: Context, *, agent: Agent, thread: ThreadId, body: Said) -> views.S
         if own or not found.live:
             claims.require_holder(found, agent)
             claims.touch(tx, found)
-        return views.sent(messages.send(tx, found, "leader" if own else "holder", body))
+        return views.sent(messages.send(tx, found, "leader" if own else "holder", ctx.redact(body)))

@@ -1,6 +1,6 @@
 """`orch cleanup`"""
 
-from orch_inbox.attempts.cleanup import Kept, Place, remove_worktrees
+from orch_inbox.attempts.cleanup import Kept, Removed, remove_worktrees
 from orch_inbox.core.tables import runs
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
@@ -9,7 +9,7 @@ from orch_inbox.runtime.shared_options import RunId
 
 class Cleaned(paging.Paged):
     kept: list[Kept]
-    removed: list[Place]
+    removed: list[Removed]
 
 
 def cleanup(ctx: Context, *, run: RunId) -> Cleaned:

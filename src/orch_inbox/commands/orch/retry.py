@@ -1,12 +1,13 @@
 """`orch retry`"""
 
-from orch_inbox.core import views
-from orch_inbox.core.records import Thread
+from orch_inbox.core import states, views
+from orch_inbox.core.records import Task, Thread
 from orch_inbox.core.rules import controls
 from orch_inbox.core.shapes import Saved
 from orch_inbox.core.specs import Assignee
 from orch_inbox.core.tables import runs, tasks
 from orch_inbox.options import switch
+from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.runtime.shared_options import Note, RunId, TaskId
 from orch_inbox.typing_lite import Annotated
@@ -18,6 +19,8 @@ Fresh = Annotated[bool, switch("In code mode, start without the last attempt's w
 class Retried(Saved):
     task: views.TaskView
     attempt: views.AttemptView | None
+    restarted: list[str]
+    cancelled: list[str]
 
 
 def retry(
@@ -37,10 +40,19 @@ def retry(
     with ctx.write() as tx:
         found = tasks.require(tx, runs.require(tx, run).run_id, task)
         last = tx.get(Thread, found.thread_id) if found.thread_id else None
+        before = tasks.downstream(tx, found, stop_at=["cancelled"]) if found.has_status(*states.RELEASING) else []
         attempt = controls.retry(tx, found, to, note, force=force, fresh=fresh)
+        versions = {other.id: other.version for other in before}
+        moved = [other for other in tx.get_all(Task, list(versions)) if other.version != versions[other.id]]
     saved: Saved = {}
     if last and last.branch:
         from orch_inbox.attempts import work
 
         saved = work.save_if_possible(ctx, last)
-    return {"task": views.task(found), "attempt": views.attempt(attempt) if attempt else None, **saved}
+    return {
+        "task": views.task(found),
+        "attempt": views.attempt(attempt) if attempt else None,
+        "restarted": [other.task_id for other in moved if other.status != "cancelled"][: paging.ROWS],
+        "cancelled": [other.task_id for other in moved if other.status == "cancelled"][: paging.ROWS],
+        **saved,
+    }

@@ -34,7 +34,9 @@ class Settings(TypedDict, total=False):
     setup: Annotated[
         str, Option("COMMAND", "Runs first in each new worktree, say to install dependencies.", options.word)
     ]
-    remote: Annotated[str, Option("NAME", "The git remote that carries code results between machines.", options.word)]
+    remote: Annotated[
+        str, Option("NAME", "The git remote that carries code results between machines.", options.git_remote)
+    ]
 
 
 class Created(TypedDict):

@@ -15,7 +15,7 @@ def send(ctx: Context, *, run: RunId, task: TaskId, body: Said) -> views.Sent:
     with ctx.write() as tx:
         found = tasks.require(tx, runs.require(tx, run).run_id, task)
         if thread := threads.live(tx, found):
-            message = messages.send(tx, thread, "holder", body)
+            message = messages.send(tx, thread, "holder", body, must_be_read=True)
         elif found.has_status("waiting", "ready", "blocked", "parked"):
             message = messages.add(tx, found, "message", "holder", body=body)
         else:

@@ -1,5 +1,7 @@
 """The brief: one Markdown text with all that a worker with no other context needs."""
 
+import os
+
 from orch_inbox.clock import span
 from orch_inbox.core.kinds import Mode
 from orch_inbox.core.records import Question, Run, Task, Thread
@@ -28,11 +30,11 @@ def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
         "Goal of the run": run_spec.get("goal"),
         "Task": _paragraphs(run_spec.get("context"), spec.get("body") or spec.get("title")),
         "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
-        "Where": _paragraphs(*_where(run, thread)),
+        "Where": _paragraphs(*_where(run, run_spec, thread)),
         "Done means": "\n".join(_conditions(spec)),
         "Notes and messages for you": _paragraphs(*_notes(tx, thread)),
         "The last attempt": _last_attempt(tx, thread),
-        "Results it builds on": _paragraphs(*_dependency_results(tx, thread, spec)),
+        "Results it builds on": _paragraphs(*_dependency_results(tx, run, thread, spec)),
         "Questions": _paragraphs(*map(_question, asked)),
         "How to report": _how_to_report(thread, database, spec),
     }
@@ -68,14 +70,16 @@ def _opening(tx: Transaction, run_spec: RunSpec, spec: TaskSpec, thread: Thread,
 
 
 def _start_of(path: str) -> str:
+    if not os.path.isfile(path):  # a task of the run has yet to write it
+        return ""
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return file.read(_EXCERPT)
     except OSError:
-        return ""  # a task of the run has yet to write it
+        return ""
 
 
-def _where(run: Run, thread: Thread) -> Iterator[str]:
+def _where(run: Run, run_spec: RunSpec, thread: Thread) -> Iterator[str]:
     branch = f" on branch `{thread.branch}`" if thread.branch else ""
     yield f"`{thread.place(run)}`{branch} ({thread.execution_mode} mode). {_MODES[thread.execution_mode]}"
     if conflicts := thread.conflict_list():
@@ -85,6 +89,8 @@ def _where(run: Run, thread: Thread) -> Iterator[str]:
         )
         files = ", ".join(f"`{name}`" for name in conflicts)
         yield f"The work that this builds on conflicts in {files}." + resolve * (thread.execution_mode == "code")
+        if run_spec.get("setup"):
+            yield "The set-up command may have failed on that conflict. It runs again when you report."
     if thread.start_commit not in (None, run.base_commit):
         yield f"`git diff {(run.base_commit or '')[:12]}` shows what the run has changed so far."
 
@@ -115,35 +121,58 @@ def _last_attempt(tx: Transaction, thread: Thread) -> str:
 
 def _ending(tx: Transaction, thread: Thread) -> str:
     reason = f" ({thread.reason})" if thread.reason not in (None, "reported") else ""
-    said = _result(tx, thread) or thread.summary
+    said = _result(tx, thread, thread) or thread.summary
     ignored = f"\nFiles that git ignores were not carried over from `{thread.folder}`." * bool(thread.branch)
+    if aside := thread.what_was_saved().get("set_aside"):
+        ignored += f"\nIt left more work, which is not in your folder, in {' and '.join(aside)}."
     return f"Attempt {thread.attempt_no} ended {thread.status}{reason}" + (f": {said}" if said else ".") + ignored
 
 
-def _result(tx: Transaction, thread: Thread) -> str:
+def _result(tx: Transaction, thread: Thread, reader: Thread) -> str:
     if not (said := messages.result_of(tx, thread.thread_id)):
         return ""
-    lines = [f"Artifact: `{path}`" for path in said.get("artifacts", ())]
-    if lines and thread.folder:
-        lines.append(f"What is in no commit is in `{thread.place(tx.get(Run, thread.run_id))}`.")
+    run = tx.get(Run, thread.run_id)
+
+    def full_path(path: str) -> str:
+        """In the reader's own folder if a commit has brought it there, since the other may be cleaned away."""
+        ours = os.path.join(reader.place(run), path)
+        came_along = thread.branch and reader.folder and os.path.exists(ours)
+        return ours if came_along else os.path.join(thread.place(run), path)
+
+    outputs = tasks.spec(tx, thread.task).get("outputs", ()) if thread.status == "done" else ()
+    lines = [f"Output: `{full_path(path)}`" for path in outputs]
+    lines += [f"Artifact: `{full_path(path)}`" for path in said.get("artifacts", ())]
     lines += [f"Concern: {concern}" for concern in said.get("concerns", ())]
     return _paragraphs(said["summary"], said["body"], "\n".join(lines))
 
 
-def _dependency_results(tx: Transaction, thread: Thread, spec: TaskSpec) -> Iterator[str]:
+def _where_its_changes_are(run: Run, done: Thread, reader: Thread) -> Iterator[str]:
+    saved = done.what_was_saved()
+    if done.branch and not reader.folder and saved.get("changed", True):
+        yield f"Its changes are not in your folder. They are on the branch `{done.branch}`."
+    elif done.execution_mode == "shared" and reader.folder:
+        yield f"Its changes are not in your folder. They are in `{done.place(run)}`, uncommitted."
+    if left_out := saved.get("left_out"):
+        yield f"These files of it are not in your folder, but in `{done.folder}`: {', '.join(left_out)}"
+
+
+def _dependency_results(tx: Transaction, run: Run, thread: Thread, spec: TaskSpec) -> Iterator[str]:
     total = len(spec.get("after", ()))
     for task in tasks.dependencies(tx, thread.task, MAX_DEPENDENCIES) if total else ():
-        yield f"### {task.task_id} ({task.status})\n{_dependency(tx, task)}"
+        yield f"### {task.task_id} ({task.status})\n{_dependency(tx, task, run, thread)}"
     if total > MAX_DEPENDENCIES:
         yield f"And {total - MAX_DEPENDENCIES} more: `orch task show --run {thread.run_id} --task TASK` gives each."
 
 
-def _dependency(tx: Transaction, task: Task) -> str:
+def _dependency(tx: Transaction, task: Task, run: Run, reader: Thread) -> str:
     """Its result, with what it was asked and told, without which a reviewer cannot judge it."""
     asked = clip(tasks.spec(tx, task.id).get("body") or task.title)
     notes = [f"It was told: {clip(message.body or '')}" for message in messages.to_holders(tx, task.id)]
     answers = [clip(_question(q)) for q in questions.of_task(tx, task.id) if q.status == "answered"]
-    result = _result(tx, tx.get(Thread, task.thread_id)) if task.status == "done" else task.summary
+    result = task.summary
+    if task.status == "done":
+        done = tx.get(Thread, task.thread_id)
+        result = "\n".join([_result(tx, done, reader), *_where_its_changes_are(run, done, reader)])
     return "\n".join([f"Its task: {asked}", *notes[-3:], *answers[-3:], f"Its result: {result or 'none'}"])
 
 

@@ -41,6 +41,10 @@ def retry(tx: Transaction, task: Task, to: str | None, note: str | None, *, forc
         raise wrong_state(task, "it comes after a cancelled task")
     if not task.has_status(*RETRYABLE):
         audit.record(tx, "retry_forced", task, note)
+    return start_again(tx, task, to, note, fresh=fresh)
+
+
+def start_again(tx: Transaction, task: Task, to: str | None, note: str | None, *, fresh: bool) -> Thread | None:
     if task.has_status(*states.RELEASING):
         _start_dependents_over(tx, task, fresh=fresh)
         task.gate_due = tasks.as_new(tx, task, tasks.spec(tx, task.id)).gate_due
@@ -60,12 +64,10 @@ def retry(tx: Transaction, task: Task, to: str | None, note: str | None, *, forc
 
 
 def _start_dependents_over(tx: Transaction, task: Task, *, fresh: bool) -> None:
-    """Send back all that depends on it. Their work contains this task's, so if that is dropped theirs is too."""
+    """Send back all that depends on it."""
     below = tasks.downstream(tx, task, stop_at=["cancelled"])
     again = [other for other in below if other.status != "waiting"]
-    for other in below if fresh else ():
-        other.fresh_due = 1
-    tx.save_all(below)
+    progress.start_afresh(tx, below if fresh else [])
     tasks.shift_unmet(tx, [other for other in (task, *again) if other.has_status(*states.RELEASING)], 1)
     progress.stop_work(tx, again, "replaced", f"{task.task_id} is being done again")
     for other in again:

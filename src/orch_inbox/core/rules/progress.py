@@ -73,6 +73,15 @@ def finish(
     task.concerns = jsontext.dumps([clip(concern) for concern in concerns])
     tasks.move(tx, task, status, "task_done" if status == "done" else "task_skipped", summary)
     tasks.shift_unmet(tx, [task], -1)
+    if status == "skipped" and any(past.status == "done" and past.branch for past in threads.of_task(tx, task.id)):
+        start_afresh(tx, tasks.downstream(tx, task, stop_at=["cancelled"]))
+
+
+def start_afresh(tx: Transaction, dependents: Sequence[Task]) -> None:
+    """Have their next attempts start without their old work, which contains work that has been dropped."""
+    for task in dependents:
+        task.fresh_due = 1
+    tx.save_all(dependents)
 
 
 def release_dependents(tx: Transaction, task: Task) -> None:

@@ -3,8 +3,8 @@
 from orch_inbox.core.kinds import Outcome, Reason
 from orch_inbox.core.records import Task, Thread
 from orch_inbox.core.rules import claims, failure, progress
-from orch_inbox.core.shapes import Report
-from orch_inbox.core.tables import messages, threads
+from orch_inbox.core.shapes import Report, Submission
+from orch_inbox.core.tables import mail, messages, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.text import clip
@@ -39,6 +39,11 @@ def require_open(thread: Thread, agent: str, reported: Report) -> None:
         raise OrchError("wrong_state", message, f"inbox wait --agent {agent} --thread {thread.thread_id}")
 
 
+def is_held_by_mail(tx: Transaction, thread: Thread, submitted: Submission) -> bool:
+    """Whether `done` must wait for a message to be read. A command that has ended can read none, and gets a concern."""
+    return (submitted["report"]["outcome"], submitted["source"]) == ("done", "worker") and mail.must_be_read(tx, thread)
+
+
 def refuse_unless_repeat(tx: Transaction, thread: Thread, agent: str, reported: Report) -> None:
     """Deal with a report on an ended thread. If it is the holder's first, it is kept as a late result."""
     if thread.claimed_by != agent:
@@ -62,6 +67,8 @@ def record(tx: Transaction, thread: Thread, reported: Report, more_concerns: Seq
         return
     task = tx.get(Task, thread.task)
     concerns = [*reported.get("concerns", ()), *more_concerns]
+    if thread.keeper == "loop" and mail.must_be_read(tx, thread):
+        concerns.append("It ended without having read a message from the leader.")
     if thread.recovery:
         concerns.append("Done by its recovery, after the ordinary attempts failed.")
     threads.finish(tx, [thread], "done", None, clip(reported["summary"]))

@@ -18,9 +18,12 @@ def try_in_turn(tx: Transaction, run_id: str, team: str) -> None:
     ]
     if not links:  # they have already run one at a time
         return
+    below = [other for task in members for other in tasks.downstream(tx, task, stop_at=["cancelled"])]
+    if any(other.team != team and other.status != "waiting" for other in below):  # it would have to be done again
+        return
     for task in members:
         task.in_turn = 1
     tx.save_all(members)
     for task, after in links:
         edits.edit(tx, tx.get(Run, run_id), task, {"after": after}, (), confirmed=False)
-    controls.retry(tx, tx.get(Task, members[0].id), None, _NOTE, force=True, fresh=False)
+    controls.start_again(tx, tx.get(Task, members[0].id), None, _NOTE, fresh=False)

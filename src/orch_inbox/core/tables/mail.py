@@ -5,8 +5,17 @@ from orch_inbox.core.transaction import Transaction
 from orch_inbox.typing_lite import Sequence
 
 
-def post_message(tx: Transaction, message: Message) -> None:
-    tx.insert([Mail(task=message.task, thread_id=message.thread_id, message_id=message.message_id)])
+def post_message(tx: Transaction, message: Message, *, must_be_read: bool) -> None:
+    tx.insert(
+        [
+            Mail(
+                task=message.task,
+                thread_id=message.thread_id,
+                message_id=message.message_id,
+                must_be_read=int(must_be_read),
+            )
+        ]
+    )
 
 
 def post_outcome(tx: Transaction, question: Question) -> None:
@@ -25,6 +34,10 @@ def for_task(tx: Transaction, task: int) -> list[Mail]:
 
 def for_thread(tx: Transaction, thread: Thread) -> list[Mail]:
     return [item for item in for_task(tx, thread.task) if item.thread_id == thread.thread_id]
+
+
+def must_be_read(tx: Transaction, thread: Thread) -> bool:
+    return any(item.must_be_read for item in for_thread(tx, thread))
 
 
 def for_agent(tx: Transaction, agent: str) -> list[Mail]:

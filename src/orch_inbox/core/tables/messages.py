@@ -18,6 +18,8 @@ def add(
     summary: str | None = None,
     body: str | None = None,
     extras: str | None = None,
+    *,
+    must_be_read: bool = False,
 ) -> Message:
     """Store a message. One about a task, not a thread, is for whoever holds the attempt that comes next."""
     message = tx.create(
@@ -34,7 +36,7 @@ def add(
         )
     )
     if recipient == "holder":
-        mail.post_message(tx, message)
+        mail.post_message(tx, message, must_be_read=must_be_read)
     return message
 
 
@@ -43,10 +45,10 @@ def add_report(tx: Transaction, thread: Thread, kind: Literal["result", "late_re
     add(tx, thread, kind, "leader", report["summary"], report["body"], jsontext.dumps(extras))
 
 
-def send(tx: Transaction, thread: Thread, recipient: Recipient, body: str) -> Message:
+def send(tx: Transaction, thread: Thread, recipient: Recipient, body: str, *, must_be_read: bool = False) -> Message:
     ids = (thread.task_id, thread.thread_id)
     tx.emit("message:leader" if recipient == "leader" else "message", thread.run_id, clip(body), *ids)
-    return add(tx, thread, "message", recipient, body=body)
+    return add(tx, thread, "message", recipient, body=body, must_be_read=must_be_read)
 
 
 def of_thread(tx: Transaction, thread_id: str) -> list[Message]:

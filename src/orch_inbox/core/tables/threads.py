@@ -1,10 +1,12 @@
 """Threads: one row for each attempt at a task."""
 
 from orch_inbox.core.kinds import Origin, Reason
-from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.transaction import Transaction, new_id
 from orch_inbox.errors import OrchError
 from orch_inbox.typing_lite import Literal, Sequence
+
+_FIRST_PORT, _PORTS_EACH, _PORT_BLOCKS = 20_000, 10, 1200  # below the ports that systems hand out by themselves
 
 
 def require(tx: Transaction, thread_id: str) -> Thread:
@@ -95,6 +97,23 @@ def save(tx: Transaction, thread: Thread) -> None:
     tx.save(thread)
 
 
+def reserve_ports(tx: Transaction, run: Run, thread: Thread) -> None:
+    """Give it ten ports that no other live attempt has.
+
+    The search starts somewhere else for each thread and each run, so a server that is slow to exit, or one of another
+    project, is seldom in the way.
+    """
+    if thread.port:
+        return
+    taken = {
+        row["port"] for row in tx.rows("SELECT port FROM threads WHERE claimed_by IS NOT NULL AND finished_at IS NULL")
+    }
+    blocks = ((run.created_at + thread.seq + step) % _PORT_BLOCKS for step in range(_PORT_BLOCKS))
+    ports = (_FIRST_PORT + _PORTS_EACH * block for block in blocks)
+    thread.port = next((port for port in ports if port not in taken), _FIRST_PORT)
+    tx.save(thread)
+
+
 def finish(
     tx: Transaction,
     ended: Sequence[Thread],
@@ -104,5 +123,7 @@ def finish(
 ) -> None:
     for thread in ended:
         thread.status, thread.reason, thread.summary, thread.finished_at = status, reason, summary, tx.now
-        thread.upkeep_at = thread.lease_until = thread.report = None
+        thread.upkeep_at = thread.lease_until = None
+        if thread.stage != "checking":  # else it tells whoever saves the folder that a check was cut short
+            thread.submission = None
     tx.save_all(ended)

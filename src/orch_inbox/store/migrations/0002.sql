@@ -3,14 +3,17 @@
 ALTER TABLE threads RENAME COLUMN due_at TO upkeep_at;
 
 -- What is left to do for an attempt, and who keeps its lease, each get a name.
-ALTER TABLE threads RENAME COLUMN handed_in TO report;
+ALTER TABLE threads RENAME COLUMN handed_in TO submission;
 ALTER TABLE threads RENAME COLUMN tended_until TO loop_alive_until;
 ALTER TABLE threads ADD COLUMN stage TEXT NOT NULL DEFAULT 'working';
 ALTER TABLE threads ADD COLUMN keeper TEXT NOT NULL DEFAULT 'worker';
 ALTER TABLE threads ADD COLUMN refusal TEXT;
 ALTER TABLE threads ADD COLUMN saved TEXT;
+ALTER TABLE threads ADD COLUMN port INTEGER;
 UPDATE threads SET stage = 'preparing' WHERE folder IS NOT NULL AND start_commit IS NULL;
-UPDATE threads SET stage = 'saving' WHERE report IS NOT NULL;
+UPDATE threads
+  SET stage = 'saving', submission = '{"source":"worker","no_changes":true,"include":[],"report":' || submission || '}'
+  WHERE submission IS NOT NULL;
 UPDATE threads SET keeper = 'loop' WHERE loop_alive_until > 0;
 UPDATE threads SET keeper = 'nobody', loop_alive_until = NULL WHERE loop_alive_until = 0;
 
@@ -38,14 +41,16 @@ CREATE TABLE mail (
   agent TEXT,
   message_id INTEGER,
   question_id TEXT,
+  must_be_read INTEGER NOT NULL DEFAULT 0,
   CHECK ((message_id IS NULL) <> (question_id IS NULL)),
   CHECK ((task IS NULL) <> (agent IS NULL))
 );
 CREATE INDEX mail_by_task ON mail (task, mail_id);
 CREATE INDEX mail_by_agent ON mail (agent, mail_id) WHERE agent IS NOT NULL;
 CREATE UNIQUE INDEX mail_by_question ON mail (question_id) WHERE question_id IS NOT NULL;
-INSERT INTO mail (task, thread_id, message_id)
-  SELECT m.task, m.thread_id, m.message_id FROM messages m JOIN threads t ON t.thread_id = m.thread_id
+INSERT INTO mail (task, thread_id, message_id, must_be_read)
+  SELECT m.task, m.thread_id, m.message_id, CASE WHEN m.kind = 'message' AND m.sender = 'leader' THEN 1 ELSE 0 END
+  FROM messages m JOIN threads t ON t.thread_id = m.thread_id
   WHERE m.recipient = 'holder' AND m.message_id > COALESCE(t.shown_message, 0) ORDER BY m.message_id;
 INSERT INTO mail (task, thread_id, agent, question_id)
   SELECT task, thread_id, CASE WHEN task IS NULL THEN asked_by END, question_id FROM questions

@@ -1,6 +1,7 @@
 """What format 1 left to be inferred, written down."""
 
 import json
+import os
 from graphlib import TopologicalSorter
 
 from orch_inbox.store.base import Store
@@ -53,8 +54,12 @@ def _add_keys(store: Store, table: str, key: str, value: object, **keys: object)
 
 
 def _find_home(store: Store) -> None:
-    """Take it from the latest worktree, in case the project was moved or copied before this upgrade."""
-    for thread in store.query("SELECT folder FROM threads WHERE folder IS NOT NULL ORDER BY seq DESC LIMIT 1"):
-        project, found, _ = thread["folder"].rpartition("/.orch/worktrees/")
-        if found:
-            store.change("INSERT INTO home (file, project) VALUES (?, ?)", [(f"{project}/.orch/coord.db", project)])
+    """Work out where the project was, in case it was moved or copied before this upgrade."""
+    latest = store.query("SELECT folder FROM threads WHERE folder LIKE '%/.orch/worktrees/%' ORDER BY seq DESC LIMIT 1")
+    projects = [thread["folder"].rpartition("/.orch/worktrees/")[0] for thread in latest]
+    for run in store.query("SELECT workspace, pipeline, spec FROM runs NATURAL JOIN run_specs ORDER BY seq DESC"):
+        project = os.path.dirname(run["workspace"]) if run["pipeline"] else run["workspace"]
+        had_a_database = not os.path.exists(project) or os.path.exists(f"{project}/.orch/coord.db")
+        if had_a_database and "workspace" not in json.loads(run["spec"]):
+            projects.append(project)
+    store.change("INSERT INTO home (file, project) VALUES (?, ?)", [(f"{p}/.orch/coord.db", p) for p in projects[:1]])

@@ -1,0 +1,117 @@
+"""Whether a worktree's work can be delivered whole, and what the reply must say about it."""
+
+from orch_inbox.attempts import conditions, work
+from orch_inbox.attempts.account import Account
+from orch_inbox.core.kinds import Cause
+from orch_inbox.core.shapes import Saved, Submission
+from orch_inbox.core.tables import tasks
+from orch_inbox.errors import OrchError
+from orch_inbox.git import commits
+from orch_inbox.git.program import printable
+from orch_inbox.runtime.context import Context
+from orch_inbox.typing_lite import Iterable
+
+_OR_INCLUDE = "If it is meant to be there, as in a test's fixture, add `--include PATH`."
+
+
+def require_resolved(account: Account) -> None:
+    """Refuse while a conflict is open. One that the product handed over is a condition of the task, like a check."""
+    worktree, ours = account.worktree, bool(account.thread.conflicts)
+    merging = worktree.merging()
+    is_our_merge = ours and bool(merging) and set(merging) <= set(account.notes.floors)
+    if (operation := worktree.operation()) or (account.snapshot.unmerged and not is_our_merge):
+        operation = operation or "merge" * bool(merging)
+        finish = f", then `git {operation} --continue`; or give it up with `git {operation} --abort`" * bool(operation)
+        hint = f"Edit the files that conflict and `git add` them{finish}."
+        raise _refusal(
+            "unresolved", f"your git {operation or 'command'} has stopped half way", hint, account.snapshot.unmerged
+        )
+    if marked := account.findings().marked:
+        if ours:
+            raise conditions.refusal(
+                f"conflict markers remain in {', '.join(printable(marked))}", files=printable(marked)
+            )
+        raise _refusal("unresolved", "the work adds conflict markers", f"Remove them. {_OR_INCLUDE}", marked)
+
+
+def require_deliverable(account: Account, submission: Submission) -> None:
+    require_resolved(account)
+    findings = account.findings()
+    if outside := account.outside():
+        hint = "Undo that, and move the change into this repository; or commit and push it in the submodule."
+        raise _refusal("outside_commit", "there is work in a submodule", hint, outside)
+    if stashes := account.stashes():
+        hint = f"Run `git stash pop {stashes[0]}`, or `git stash drop {stashes[0]}` if it is not wanted."
+        names = account.worktree.git.paths("diff-tree", "-r", "--name-only", f"{stashes[0]}^", stashes[0])
+        raise _refusal("outside_commit", f"some work is in {stashes[0]}", hint, names)
+    if left := [tip[:12] for tip in account.left_behind()]:
+        hint = f"Run `git merge {left[0]}`, or `git merge --strategy=ours {left[0]}` if it is not wanted."
+        names = account.worktree.git.paths("diff-tree", "-r", "--name-only", "--no-commit-id", left[0])
+        raise _refusal("outside_commit", f"the commit {left[0]} was left behind", hint, names)
+    if findings.tainted:
+        undo = f"`git reset --soft {(account.history.beneath_its_own() or [account.start])[0][:12]}`"
+        hint = f"Undo your commits with {undo}, which keeps your files, and take the credential out. {_OR_INCLUDE}"
+        raise _refusal("secret", "a commit of yours holds a credential", hint, findings.tainted_files)
+    if findings.secret_lines:
+        hint = f"Take it out, and read it from the environment. {_OR_INCLUDE}"
+        raise _refusal("secret", "a line that you added holds a credential", hint, findings.secret_lines)
+    if not (_has_changes(account) or submission["no_changes"] or submission["source"] == "exit"):
+        hint = f"Make your changes in {account.thread.place(account.run)}. If none is needed, add `--no-changes`."
+        unseen = findings.withheld | account.ignored_work()
+        if unseen:
+            hint += " `--include PATH` commits a file that is ignored or left out."
+        raise _refusal("no_changes", "the task has changed nothing that would be committed", hint, unseen)
+
+
+def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Saved, list[str]]:
+    """Commit and push the work. Returns what the reply says of that, and the concerns that it raises."""
+    thread, worktree = account.thread, account.worktree
+    result = work.commit(account, submission["report"]["summary"] if submission["source"] == "worker" else None)
+    with ctx.read() as tx:
+        outputs = account.within(tasks.spec(tx, thread.task).get("outputs", ()))
+    left_out = {
+        "Left out of the commit as credentials": account.findings().credentials,
+        "Left out of the commit, being repositories of their own": account.work & account.snapshot.repositories,
+    }
+    ignored = set(commits.lacking(worktree, outputs)).difference(*left_out.values())
+    left_out["Declared outputs that git ignores, and so in no commit"] = ignored
+    work.push(ctx, thread, worktree, result)
+    commits.move_to(worktree, result, account.history.head)
+    account.adopt_what_was_included()
+
+    saved, concerns = _describe(account, left_out)
+    saved["commit"], saved["changed"] = result, _has_changes(account)
+    if submission["include"]:
+        concerns.append(f"Committed on the worker's word, with --include: {', '.join(submission['include'])}")
+    if not (saved["changed"] or submission["no_changes"]):
+        concerns.append("The command changed nothing.")
+    if thread.conflicts:  # a binary file has no markers to hold `done` back
+        changed = printable(worktree.git.paths("diff-tree", "-r", "--name-only", account.start, result), 10**9)
+        if kept := [name for name in thread.conflict_list() if name not in changed]:
+            concerns.append(f"Only one side of the conflict was kept in: {', '.join(kept)}")
+    return saved, concerns
+
+
+def describe_analysis(account: Account) -> tuple[Saved, list[str]]:
+    return _describe(account, {"Changed by an analysis task, and so in no commit": account.work})
+
+
+def _describe(account: Account, left_out: dict[str, set[str]]) -> tuple[Saved, list[str]]:
+    saved: Saved = {}
+    if every := set[str]().union(*left_out.values()):
+        saved["left_out"] = printable(every)
+    if account.by_products:
+        saved["by_products"] = printable(account.by_products)
+    if ignored := account.ignored_work():
+        saved["ignored"] = printable(ignored)
+    return saved, [f"{why}: {', '.join(printable(paths))}" for why, paths in left_out.items() if paths]
+
+
+def _has_changes(account: Account) -> bool:
+    return bool(account.work - account.findings().withheld or account.thread.conflicts)
+
+
+def _refusal(cause: Cause, what: str, hint: str, files: Iterable[str]) -> OrchError:
+    names = printable(files)
+    message = f"{what} ({', '.join(names[:5])}{', …' * (len(names) > 5)})" if names else what
+    return OrchError("not_delivered", message, f"{hint} Then run `done` again.", cause=cause, files=names)

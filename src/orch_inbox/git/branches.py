@@ -1,0 +1,29 @@
+"""The names of our branches."""
+
+from orch_inbox.git.program import Git
+
+OURS = ("orch/*", "orch-*/*")
+
+
+def usual(run_id: str, leaf: str) -> str:
+    return f"orch/{run_id}/{leaf}"
+
+
+def spare(branch: str) -> str:
+    """Its name where a branch called `orch` or `orch/RUN` is in the way, since git keeps no branch below another."""
+    return f"orch-{branch.removeprefix('orch/')}" if branch.startswith("orch/") else branch
+
+
+def possible(git: Git, branch: str) -> str:
+    blocked = git.commit_of("refs/heads/orch") or git.commit_of(f"refs/heads/{branch.rpartition('/')[0]}")
+    return spare(branch) if blocked else branch
+
+
+def keep(git: Git, commit: str, beside: str) -> str:
+    """Give a commit a branch of its own, so that nothing can lose it."""
+    git("update-ref", f"refs/heads/{(name := f'{beside}-left-{commit[:8]}')}", commit)
+    return name
+
+
+def is_checked_out(git: Git, branch: str) -> bool:
+    return f"branch refs/heads/{branch}" in git("worktree", "list", "--porcelain", "-z").split("\0")

@@ -1,0 +1,30 @@
+"""What we know of a worktree that git does not. It is kept in git's own folder for it, and goes with it."""
+
+import marshal
+import os
+
+
+class Notes:
+    def __init__(self, private: str, floors: list[str]) -> None:
+        self._path = f"{private}/orch-notes"
+        self.floors = floors  # the commits that the task builds on
+        self.baseline: tuple[list[str], str] | None = None  # some commits, and their merge, which our index holds
+        self.by_products: dict[str, list[str]] = {}  # for each path, the fingerprints that are not the worker's
+        self.from_checks: set[str] = set()  # those among them that appeared while a check ran
+        self.ignored: set[str] = set()  # the ignored files and folders that are not the worker's
+        self.set_up_at = 0  # when set-up last ended, as a file's ctime
+        self.before: tuple[set[str], set[str]] | None = None  # the work and what was ignored, as a command began
+        self.sealed_at: str | None = None  # where we left the branch when the attempt ended
+        if os.path.exists(self._path):
+            with open(self._path, "rb") as file:
+                vars(self).update(marshal.load(file))  # unlike JSON, it holds any file name
+
+    def save(self) -> None:
+        with open(f"{self._path}.new", "wb") as file:
+            marshal.dump({name: value for name, value in vars(self).items() if name != "_path"}, file, 4)
+        os.replace(f"{self._path}.new", self._path)
+
+    def now(self) -> int:
+        """The time by the clock that dates the files, which may not be ours."""
+        self.save()
+        return os.stat(self._path).st_ctime_ns
