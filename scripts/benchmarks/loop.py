@@ -1,12 +1,12 @@
 """The worker loop and code mode"""
 
-from benchmarks.measure import Place, table
+from benchmarks.measure import ASSETS, Place, table
 
 TASKS = 200
 
 
-def repository(folder, files):
-    place = Place(folder)
+def repository(folder, files, programs=ASSETS):
+    place = Place(folder, programs)
     for n in range(files):
         (folder / f"d{n // 100}").mkdir(exist_ok=True)
         (folder / f"d{n // 100}" / f"f{n}.txt").write_text(f"file {n}\n" * 50)

@@ -8,7 +8,18 @@ from support.shell import ROOT, asset
 
 pytestmark = pytest.mark.engine("sqlite")
 
-SET_BY_THE_LOOP = {"ORCH_DB", "ORCH_RUN", "ORCH_AGENT", "ORCH_THREAD", "ORCH_TASK", "ORCH_TIER", "ORCH_MODEL", "PATH"}
+SET_BY_THE_LOOP = {
+    "ORCH_WORKSPACE",
+    "ORCH_PORT",
+    "ORCH_DB",
+    "ORCH_RUN",
+    "ORCH_AGENT",
+    "ORCH_THREAD",
+    "ORCH_TASK",
+    "ORCH_TIER",
+    "ORCH_MODEL",
+    "PATH",
+}
 SET_BY_SH = {"PWD", "OLDPWD", "SHLVL", "_"}  # the loop starts a command with `cd` and `exec`
 
 # Every word of the header, so that a variable which is added to it is tested too.

@@ -2,7 +2,7 @@
 
 import pytest
 from support.code import MARKERS, Run, changes, commit, write
-from support.shell import git
+from support.shell import eventually, git, reply_of
 
 pytestmark = pytest.mark.usefixtures("repo")
 sqlite = pytest.mark.engine("sqlite")
@@ -222,3 +222,14 @@ def test_a_commit_message_has_the_title_the_summary_and_the_trailers(team, repo)
     assert ("Add the login page" in subject, "It has a form now" in body, "passed" in body) == (True, True, False)
     trailers = git(repo, "log", "-1", "--format=%(trailers)", result).splitlines()
     assert {"Orch-Run: s", "Orch-Task: a", f"Orch-Thread: {a.thread}"} <= set(trailers)
+
+
+def test_of_two_different_reports_at_once_the_first_is_kept_and_the_second_is_refused(bare_shell, tmp_path):
+    started, go = tmp_path / "started", tmp_path / "go"
+    a = Run(bare_shell).start("a", "--check", f"touch {started}; until test -e {go}; do sleep 0.05; done")
+    a.write({"new.txt": "work\n"})
+    first = bare_shell.start(f"inbox done --json --agent w --thread {a.thread} --summary first")
+    eventually(started.exists)
+    second = bare_shell.start(f"inbox done --json --agent w --thread {a.thread} --summary second")
+    go.touch()
+    assert (reply_of(first)["data"]["task"]["summary"], reply_of(second)["ok"]) == ("first", False)

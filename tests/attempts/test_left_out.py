@@ -130,3 +130,14 @@ def test_code_tasks_are_refused_in_a_workspace_that_git_ignores(team, repo):
     team.refused("invalid_input", "orch dispatch --run s --task a --execution-mode code")
     run.orch("dispatch --task a --execution-mode shared")
     assert run.claim().folder == repo / "dist/site"
+
+
+@sqlite
+def test_ignored_files_are_named_and_the_small_ones_are_rescued(team, repo):
+    commit(repo, {".gitignore": "*.log\nnode_modules/\n"})
+    run = Run(team, "--setup", "echo set-up > setup.log")
+    attempt = run.start("a")
+    attempt.write(WORK | {"notes.log": "mine\n", "huge.log": "x" * 6_000_000, "node_modules/a/index.js": "cache\n"})
+    assert attempt.done()["ignored"] == ["huge.log", "notes.log"]
+    [removed] = run.orch("cleanup")["removed"]
+    assert {path.name: path.read_text() for path in Path(removed["rescued"]).iterdir()} == {"notes.log": "mine\n"}

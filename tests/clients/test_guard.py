@@ -96,7 +96,7 @@ def test_a_committed_extension_is_loaded_once(project: Project, model: ScriptedM
     project.git("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-qm", "Guard")
     project.orch("run", "create", "--run", "later", "--goal", "Ask")
     project.orch("task", "add", "--run", "later", "--task", "t", "--execution-mode", "code", "--dispatch")
-    model.script = [Call("ask_user", COLOURS), DONE]
+    model.script = [Call("ask_user", COLOURS), Say("STATUS: NO_CHANGES")]
 
     loop = project.start_loop("--once", "--", "-a")
     try:

@@ -57,7 +57,7 @@ def set_scene(team, call):
     thread = team(f"orch dispatch --run {run} --task {task}")["attempt"]["thread_id"]
     if name in ("fetch", "claim", "work"):
         return {"THREAD": thread}
-    team.claim(agent, f"--thread {thread}")
+    Path(team(f"inbox claim --agent {agent} --thread {thread}")["workspace"]["path"], "post.md").write_text("Draft")
     if name == "retry":
         team.fail(thread, agent)
     if name == "merge":

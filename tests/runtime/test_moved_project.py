@@ -103,6 +103,26 @@ def test_a_claim_may_be_the_first_call_after_the_renaming(project):
     assert moved.merged() == each_with_its_name("first", "live", "pending")
 
 
+@pytest.mark.parametrize("meanwhile", ["a link takes the old name", "git prunes the worktrees"])
+def test_a_run_goes_on_whatever_happens_between_the_renaming_and_the_next_call(project, meanwhile):
+    live, _ = project.begin("live")
+    moved = project.renamed("another name")
+    if "link" in meanwhile:
+        project.root.symlink_to(moved.root)
+    else:
+        git(moved.root, "worktree", "prune")
+    finish(moved, live)
+
+
+@pytest.mark.parametrize("project", [""], indirect=True)
+@pytest.mark.parametrize("how", [Project.renamed, Project.copied])
+def test_the_first_call_may_come_from_inside_a_worktree(project, how):
+    live, worktree = project.begin("live")
+    moved = how(project, "another name")
+    Project(moved.root / worktree, "").done(live)
+    assert moved.merged() == each_with_its_name("first", "live")
+
+
 def test_a_copy_works_by_itself_and_leaves_the_original_untouched(project):
     live, worktree = project.begin("live")
     copy, before = project.copied("a copy"), project.files()

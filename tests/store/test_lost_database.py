@@ -1,5 +1,6 @@
 """The database goes, is replaced, moves on or is not there yet, while programs that use it are running."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -159,3 +160,13 @@ def test_but_not_for_one_that_was_mistyped(bare_shell, folder, line):
     del bare_shell.env["ORCH_DB"]
     bare_shell.refused("no_database", 4, "inbox " + line.format("--db cord.db"))
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.engine("sqlite")
+def test_a_repository_that_is_begun_again_can_add_everything_and_takes_nothing_of_ours(bare_shell, repo):
+    del bare_shell.env["ORCH_DB"]
+    bare_shell("orch run create --run r")
+    shutil.rmtree(repo / ".git")
+    git(repo, "init")
+    git(repo, "add", "--all")
+    assert ".orch" not in git(repo, "ls-files")

@@ -13,7 +13,7 @@ import pytest
 from chaos.locks import SqliteLocks
 from support.databases import from_outside
 from support.releases import Release, differences
-from support.shell import PATIENCE, eventually, git, reply_of
+from support.shell import PATIENCE, Shell, eventually, git, reply_of
 from support.tool_server import ToolServer
 
 FORMAT = 2
@@ -332,3 +332,16 @@ def test_a_migrated_database_is_laid_out_like_a_new_one(old, new, database):
     database.delete()
     new("orch init")
     assert migrated == (FORMAT, database.layout())
+
+
+@pytest.mark.engine("sqlite")
+def test_a_project_that_was_copied_before_the_upgrade_and_before_any_claim_works_by_itself(old, repo):
+    del old.env["ORCH_DB"]
+    old("orch run create --run r")
+    old(f"orch task add --run r --task a {CODE}")
+    copy = Shell(
+        shutil.copytree(repo, repo.with_name("copy"), symlinks=True, ignore=shutil.ignore_patterns("*-wake")), ""
+    )
+    del copy.env["ORCH_DB"]
+    assert copy("inbox claim --agent w")["workspace"]["path"].startswith(f"{repo.with_name('copy')}/")
+    assert git(repo, "branch", "--list", "orch/*") == ""

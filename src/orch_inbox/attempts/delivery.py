@@ -34,7 +34,7 @@ def require_resolved(account: Account) -> None:
         raise _refusal("unresolved", "the work adds conflict markers", f"Remove them. {_OR_INCLUDE}", marked)
 
 
-def require_deliverable(account: Account, submission: Submission) -> None:
+def require_deliverable(account: Account) -> None:
     require_resolved(account)
     findings = account.findings()
     if outside := account.outside():
@@ -55,11 +55,13 @@ def require_deliverable(account: Account, submission: Submission) -> None:
     if findings.secret_lines:
         hint = f"Take it out, and read it from the environment. {_OR_INCLUDE}"
         raise _refusal("secret", "a line that you added holds a credential", hint, findings.secret_lines)
+
+
+def _require_changes(account: Account, submission: Submission) -> None:
     if not (_has_changes(account) or submission["no_changes"] or submission["source"] == "exit"):
         hint = f"Make your changes in {account.thread.place(account.run)}. If none is needed, add `--no-changes`."
-        unseen = findings.withheld | account.ignored_work()
-        if unseen:
-            hint += " `--include PATH` commits a file that is ignored or left out."
+        if unseen := account.ignored_work():
+            hint += " `--include PATH` commits a file that git ignores."
         raise _refusal("no_changes", "the task has changed nothing that would be committed", hint, unseen)
 
 
@@ -75,6 +77,8 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     }
     ignored = set(commits.lacking(worktree, outputs)).difference(*left_out.values())
     left_out["Declared outputs that git ignores, and so in no commit"] = ignored
+    if not any(left_out.values()):
+        _require_changes(account, submission)
     work.push(ctx, thread, worktree, result)
     commits.move_to(worktree, result, account.history.head)
     account.adopt_what_was_included()
@@ -83,7 +87,7 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     saved["commit"], saved["changed"] = result, _has_changes(account)
     if submission["include"]:
         concerns.append(f"Committed on the worker's word, with --include: {', '.join(submission['include'])}")
-    if not (saved["changed"] or submission["no_changes"]):
+    if not (saved["changed"] or saved.get("left_out") or submission["no_changes"]):
         concerns.append("The command changed nothing.")
     if thread.conflicts:  # a binary file has no markers to hold `done` back
         changed = printable(worktree.git.paths("diff-tree", "-r", "--name-only", account.start, result), 10**9)

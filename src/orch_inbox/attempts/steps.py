@@ -79,7 +79,7 @@ def _verify(ctx: Context, thread: Thread, account: Account) -> Thread:
     if not checks:
         return _deliver(ctx, thread, account)
     if thread.branch:
-        delivery.require_deliverable(account, thread.submitted())
+        delivery.require_deliverable(account)
     account.before_a_command()
     return stages.go_on(ctx, thread, "checking")
 
@@ -115,7 +115,7 @@ def _save(ctx: Context, thread: Thread, account: Account) -> Thread:
 def _deliver(ctx: Context, thread: Thread, account: Account) -> Thread:
     if not thread.branch:
         return stages.end(ctx, thread, *delivery.describe_analysis(account))
-    delivery.require_deliverable(account, thread.submitted())
+    delivery.require_deliverable(account)
     ended = stages.end(ctx, thread, *delivery.deliver(ctx, account, thread.submitted()))
     if ended.status == "done" and ended.result_commit:
         work.seal(account, ended.result_commit)

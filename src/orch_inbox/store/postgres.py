@@ -193,6 +193,8 @@ class PostgresStore(Store):
             cause = error.diag.message_primary or " ".join(str(error).split())
             if self._db.closed:
                 raise ConnectionLost("storage", f"the connection to {self._url} was lost: {cause}") from None
+            if isinstance(error, psycopg.errors.UndefinedTable):  # it was dropped after the transaction had begun
+                raise replaced(self._url) from None
             refused = isinstance(error, psycopg.IntegrityError)
             raise DatabaseError("internal" if refused else "storage", f"cannot use {self._url}: {cause}") from None
 
