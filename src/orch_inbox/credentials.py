@@ -3,9 +3,12 @@
 It goes only by what can be little else, since a false alarm holds work back. It uses no `re`, as hot calls need it.
 """
 
-from orch_inbox.typing_lite import Iterator, Mapping, Sequence
+import os
+
+from orch_inbox.typing_lite import Iterable, Iterator, Mapping, Sequence
 
 MASK = "[redacted]"
+Trace = tuple[bytes, int, int]  # how a value starts, its length and its checksum
 
 _CAPITALS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _ALNUM = _CAPITALS + b"abcdefghijklmnopqrstuvwxyz"
@@ -30,15 +33,26 @@ _FILES = (
 )
 _KEY_STORES = (".p12", ".pfx", ".kdbx")
 _SAMPLES = (".example", ".sample", ".template", ".dist", ".pub")
-_SECRET_WORDS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "APIKEY")
+_SECRET_WORDS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PWD", "PASSPHRASE", "CREDENTIALS", "APIKEY")
+_DEFAULTS = ("postgres", "password", "secret", "changeme", "example", "default", "testing", "development")
 _SHORTEST_VALUE = 6
 _UNMISTAKABLE = 16
 
 
-def found_in(content: bytes, values: Sequence[str] = ()) -> set[bytes]:
-    """The tokens and private keys in a file, and those of the environment's `values` that no word could equal."""
+def found_in(content: bytes, traces: Iterable[Trace] = ()) -> set[bytes]:
+    """The tokens and private keys in a file, and the values that left these traces."""
+    found = {*_tokens(content), *_private_keys(content)}
+    for trace in traces:
+        start, size, _ = trace
+        candidates = (content[at : at + size] for at in _positions(content, start))
+        found.update(candidate for candidate in candidates if _trace_of(candidate) == trace)
+    return found
+
+
+def traces_of(values: Sequence[str]) -> set[Trace]:
+    """Enough to recognise each value that no word could equal, and too little to recover it."""
     distinct = [value.encode(errors="replace") for value in values if len(value) >= _UNMISTAKABLE]
-    return {*_tokens(content), *_private_keys(content), *(v for v in distinct if _is_random(v) and v in content)}
+    return {_trace_of(value) for value in distinct if _is_random(value)}
 
 
 def is_a_credentials_file(path: str, content: bytes) -> bool:
@@ -52,8 +66,7 @@ def is_a_credentials_file(path: str, content: bytes) -> bool:
     if path.endswith((*(f"/{known}" for known in _FILES), *_KEY_STORES)):
         return True
     if name.startswith(".env") or name.endswith(".env"):  # projects commit these, unless one sets a secret
-        lines = (line.removeprefix("export ").partition("=") for line in content.decode(errors="replace").splitlines())
-        return bool(values_in({key.strip(): value.strip(" \"'") for key, _, value in lines if "$" not in value}))
+        return bool(values_in(_variables_in(content)))
     return False
 
 
@@ -65,7 +78,21 @@ def values_in(env: Mapping[str, str]) -> list[str]:
             found.append(value.partition("://")[2].rpartition("@")[0].partition(":")[2])
         elif _is_a_secrets_name(name.upper()) and not value.startswith(("/", "~/", "./")) and not value.isdecimal():
             found += [value, *(line for line in value.splitlines() if len(line) >= _UNMISTAKABLE)]
-    return sorted({value for value in found if len(value) >= _SHORTEST_VALUE}, key=len, reverse=True)
+    return sorted(
+        {value for value in found if len(value) >= _SHORTEST_VALUE and value.lower() not in _DEFAULTS},
+        key=len,
+        reverse=True,
+    )
+
+
+def values_in_env_files(folders: Iterable[str]) -> list[str]:
+    """Those that a project keeps in `.env`, where a command may read them. Plain words are passed over."""
+    found = []
+    for path in (f"{folder}/{name}" for folder in folders for name in (".env", ".env.local")):
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            with open(path, "rb") as file:
+                found += values_in(_variables_in(file.read(1 << 20)))
+    return [value for value in found if _is_random(value.encode(errors="replace"))]
 
 
 def redact(text: str, values: Sequence[str]) -> str:
@@ -74,6 +101,18 @@ def redact(text: str, values: Sequence[str]) -> str:
     for value in values:
         text = text.replace(value, MASK)
     return text
+
+
+def _trace_of(value: bytes) -> Trace:
+    import zlib
+
+    return value[:4], len(value), zlib.crc32(value)
+
+
+def _variables_in(content: bytes) -> dict[str, str]:
+    text = content.decode(errors="replace").lstrip("\ufeff")
+    lines = (line.removeprefix("export ").partition("=") for line in text.splitlines())
+    return {key.strip(): value.partition(" #")[0].strip(" \"'") for key, _, value in lines if "$" not in value}
 
 
 def _is_a_secrets_name(name: str) -> bool:

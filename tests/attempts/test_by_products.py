@@ -1,8 +1,10 @@
 """What is not the worker's is not delivered."""
 
+import signal
+
 import pytest
 from support.code import Run, changes, commit, history, write
-from support.shell import git
+from support.shell import eventually, git
 
 pytestmark = pytest.mark.usefixtures("repo")
 sqlite = pytest.mark.engine("sqlite")
@@ -109,3 +111,33 @@ def test_the_reply_lists_at_most_fifty_by_products_and_none_is_in_the_history(te
     reply = a.done()
     assert "litter" not in history(repo, a.result)
     assert (changes(repo, a.result), len(reply["by_products"])) == (WORK, 50)
+
+
+@pytest.mark.engine("sqlite")
+def test_a_declared_output_is_delivered_whoever_made_it(team):
+    attempt = Run(team, "--setup", "echo locked > lock.json").start("a", "--output lock.json")
+    assert attempt.delivers() == {"lock.json": "locked\n"}
+
+
+@pytest.mark.engine("sqlite")
+def test_an_empty_file_is_the_workers_unless_a_sandbox_could_have_made_it(team):
+    attempt = Run(team).start("a")
+    mine = {".claude/skills/x/__init__.py": "", "template/.profile": ""}
+    attempt.write(mine | {".claude/launch.json": ""})
+    (attempt.folder / ".claude/launch.json").chmod(0o444)
+    assert attempt.delivers() == mine
+
+
+@pytest.mark.engine("sqlite")
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_the_litter_of_a_check_whose_done_was_killed_is_not_delivered_and_later_work_is(bare_shell, tmp_path, how):
+    attempt = Run(bare_shell).start("a", "--check", f"test -e {tmp_path}/again || {{ echo x > litter; sleep 60; }}")
+    attempt.write({"first.txt": "work\n"})
+    first = bare_shell.start(attempt.done_line)
+    litter, last_seen = attempt.folder / "litter", attempt.folder.with_name(f"{attempt.folder.name}.lock")
+    eventually(lambda: litter.exists() and litter.read_text() and last_seen.stat().st_mtime > litter.stat().st_ctime)
+    first.send_signal(how)
+    first.wait()
+    (tmp_path / "again").touch()
+    attempt.write({"later.txt": "work\n"})
+    assert attempt.delivers() == {"first.txt": "work\n", "later.txt": "work\n"}

@@ -104,7 +104,7 @@ def test_credentials_are_left_out_named_and_never_cleaned_away(team, repo):
     assert reply["left_out"] == [".env", "keys/Server.P12"]
     assert files_on(repo, "orch/r/a-1") == {".env.example", "*.txt"}
     _, built = change(team, "b", {"dist/app.js": "js"}, "--output dist/app.js")
-    change(team, "c", {"dist/cache": "junk"})
+    change(team, "c", {"dist/cache": "junk", "c.txt": "c"})
     team.add("review", "--after c --dispatch")
     thread, review = claim(team)
     (review / "notes.md").write_text("notes")

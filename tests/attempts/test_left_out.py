@@ -1,6 +1,7 @@
 """Nothing is left out silently, and what is left out is never cleaned away."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -137,7 +138,47 @@ def test_ignored_files_are_named_and_the_small_ones_are_rescued(team, repo):
     commit(repo, {".gitignore": "*.log\nnode_modules/\n"})
     run = Run(team, "--setup", "echo set-up > setup.log")
     attempt = run.start("a")
-    attempt.write(WORK | {"notes.log": "mine\n", "huge.log": "x" * 6_000_000, "node_modules/a/index.js": "cache\n"})
+    attempt.write(WORK | {"notes.log": "mine\n", "huge.log": "x" * 25_000_000, "node_modules/a/index.js": "cache\n"})
     assert attempt.done()["ignored"] == ["huge.log", "notes.log"]
     [removed] = run.orch("cleanup")["removed"]
     assert {path.name: path.read_text() for path in Path(removed["rescued"]).iterdir()} == {"notes.log": "mine\n"}
+    assert removed["dropped"] == ["huge.log"]
+
+
+@sqlite
+def test_so_is_what_the_worker_changed_among_the_ignored_files_of_set_up(team, repo):
+    commit(repo, {".gitignore": "build/\n.env\n"})
+    run = Run(team, "--setup", "mkdir build; echo made > build/made; echo A=1 > .env")
+    mine = {"build/mine.txt": "mine\n", ".env": "A=2\n"}
+    run.finish("a", WORK | mine)
+    rescued = Path(run.orch("cleanup")["removed"][0]["rescued"])
+    assert {str(path.relative_to(rescued)): path.read_text() for path in rescued.rglob("*") if path.is_file()} == mine
+
+
+@sqlite
+@pytest.mark.parametrize(("check", "path"), [("git clean -fdq", "new.txt"), ("git checkout -- .", "app.txt")])
+def test_work_that_a_check_undoes_is_named_and_a_copy_is_kept(team, check, path):
+    attempt = Run(team).start("a", "--check", check)
+    attempt.write({"new.txt": "mine\n", "app.txt": "mine\n"})
+    [concern] = attempt.done()["task"]["concerns"]
+    assert f"reverted the work in: {path}." in concern
+    assert Path(concern.rpartition(" are in ")[2].removesuffix("."), path).read_text() == "mine\n"
+
+
+@sqlite
+def test_cleanup_says_where_it_put_work_that_came_after_done(team, repo):
+    run = Run(team)
+    run.finish("a", WORK).write({"forgot.txt": "late\n"})
+    [where] = run.orch("cleanup")["removed"][0]["set_aside"]
+    assert git(repo, "show", f"{where.removeprefix('the branch ')}:forgot.txt") == "late"
+
+
+@sqlite
+def test_a_task_whose_only_work_is_a_nested_repository_is_told_how_to_deliver_it(team):
+    attempt = Run(team).start("a")
+    attempt.git("init", "app")
+    attempt.write({"app/index.js": "js\n"})
+    assert "Delete app/.git" in attempt.refused("not_delivered")["hint"]
+    assert "Delete app/.git" in team.refused("invalid_input", attempt.done_line, "--include", "app")["hint"]
+    shutil.rmtree(attempt.folder / "app/.git")
+    assert attempt.delivers() == {"app/index.js": "js\n"}

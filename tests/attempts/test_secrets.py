@@ -164,3 +164,33 @@ def test_include_commits_a_fixture_with_a_concern_and_covers_nothing_else(team, 
     b = run.start("b", "--after a")  # for which it is a tracked file like any other
     b.write(WORK)
     assert b.delivers() == fixture | WORK
+
+
+@pytest.mark.engine("sqlite")
+@pytest.mark.parametrize("ends", ["fails", "is cancelled"])
+def test_a_value_stays_a_secret_for_a_leader_who_does_not_have_it(team, repo, ends):
+    run = Run(team)
+    team.env["MYSQL_PWD"] = value = "made-up-0123456789-value"
+    first = run.start("a")
+    del team.env["MYSQL_PWD"]
+    first.write({"app.txt": f"{value}\n", "new.cfg": value, "work.txt": "work\n"})
+    (first.folder / "link").symlink_to(value)
+    if ends == "fails":
+        first.fail()
+        assert run.retry("a").not_delivered("secret") == ["app.txt"]
+    run.orch("cancel --task a")
+    assert run.orch("cleanup")["removed"] == []
+    assert value not in every_object(repo)
+
+
+@pytest.mark.engine("sqlite")
+def test_the_values_in_the_projects_env_file_are_secrets_too(team, repo):
+    value = "made-up-0123456789-value"
+    commit(repo, {".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
+    (repo / ".env").write_text(f"\ufeffDB_PASSWORD='{value}'\r\nPOSTGRES_PASSWORD=postgres\r\n")
+    attempt = Run(team).start("a", "--check", "cat .env; test -e .env.example")
+    attempt.write({"work.txt": "work\n"})
+    output = attempt.refused("check_failed")["details"]["output"]
+    assert (value in output, "=postgres" in output) == (False, True)
+    attempt.write({".env.example": attempt.read(".env")})
+    assert attempt.done()["left_out"] == [".env.example"]

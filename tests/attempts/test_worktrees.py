@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -240,3 +241,20 @@ def test_two_projects_with_the_same_names_do_not_share_a_loops_worktree(bare_she
     bare_shell("orch run delete --run s --confirm")
     assert all(folder.is_relative_to(tmp_path / "xdg/orch-inbox") for folder in runs.values())
     assert [folder.exists() for folder in runs.values()] == [True, False]
+
+
+@pytest.mark.engine("sqlite")
+def test_a_worker_whose_sandbox_makes_git_read_only_is_told_so_and_fails_no_task(bare_shell):
+    def sandboxed(line):
+        script = f"mount --bind -o ro .git .git && {line} --json"
+        return bare_shell.run(f"unshare --map-root-user --mount sh -c {shlex.quote(script)}")
+
+    if sandboxed("true").returncode:
+        pytest.skip("needs user namespaces")
+    run = Run(bare_shell)
+    run.add("a")
+    assert json.loads(sandboxed("inbox claim --agent w").stdout)["error"]["code"] == "cannot_start"
+    attempt = run.claim()
+    attempt.write({"new.txt": "work\n"})
+    assert "sandbox" in json.loads(sandboxed(attempt.done_line).stdout)["error"]["hint"]
+    assert attempt.delivers() == {"new.txt": "work\n"}

@@ -6,16 +6,17 @@ saving a failed attempt and `cleanup` all act on this one account. The caller ho
 
 import os
 
-from orch_inbox import clients
+from orch_inbox import clients, credentials
+from orch_inbox.attempts import rescue
 from orch_inbox.attempts.screening import Screening
 from orch_inbox.core.records import Run, Thread
-from orch_inbox.core.tables import threads
+from orch_inbox.core.tables import tasks, threads
 from orch_inbox.errors import invalid
-from orch_inbox.git import index, merges, submodules
+from orch_inbox.git import index, local_files, merges, submodules
 from orch_inbox.git.history import History
 from orch_inbox.git.notes import Notes
 from orch_inbox.git.snapshot import Snapshot, is_within
-from orch_inbox.git.worktree import Worktree
+from orch_inbox.git.worktree import Worktree, lock_file
 from orch_inbox.runtime.context import Context
 from orch_inbox.typing_lite import Iterable, Iterator, Sequence
 
@@ -39,9 +40,15 @@ class Account:
             self.run = tx.get(Run, thread.run_id)
             self.notes = Notes(worktree.private, [])
             upstream = [] if self.notes.floors else threads.upstream_results(tx, thread.task)
+            outputs = tasks.spec(tx, thread.task).get("outputs", ())
         self.thread, self.worktree, self.base = thread, worktree, self.run.base_commit or ""
         self.start = thread.start_commit or ""
-        self._secrets = ctx.secrets()
+        self.outputs = self.within(outputs)
+        self.rescued = rescue.folder_for(ctx, thread)
+        self._copies = f"{worktree.folder}.before-checks"
+        if traces := credentials.traces_of(ctx.secrets()) - self.notes.secrets:
+            self.notes.secrets |= traces
+            self.notes.save()
         self._include = {name for path in self._to_include(include) for name in (path, f"{path}/")}
         if not self.notes.floors:  # an earlier release made the worktree, or it was made again from its branch
             self.notes.floors = worktree.git.independent(self.base, [other.result_commit or "" for other in upstream])
@@ -58,6 +65,10 @@ class Account:
             wanted = [path for path in self._include if not path.endswith("/")]
             ignored = index.using(self.worktree).paths("ls-files", "--others", "--", *wanted)
             snapshot.added.update(path for path in ignored if not path.endswith("/"))
+            if nested := [
+                path for path in snapshot.repositories if any(f"{p}/".startswith(f"{path}/") for p in wanted)
+            ]:
+                raise invalid(f"--include: {nested[0]} is a repository of its own", f"Delete {nested[0]}/.git first.")
         self.by_products = {path for path in snapshot.differing if self._is_a_by_product(path)}
         self.work = snapshot.differing - self.by_products
         self._findings: Findings | None = None
@@ -67,15 +78,29 @@ class Account:
         self.notes.before = (self.work, self.snapshot.ignored)
         self.notes.save()
 
-    def after_a_command(self, *, set_up: bool = False) -> None:
+    def before_the_checks(self) -> None:
+        """A check may run `git clean` or empty a folder, so the work is copied first."""
+        self._drop_the_copies()
+        rescue.copy_the_smallest(self.worktree.folder, self._copies, self.work - self.snapshot.deleted)
+        self.before_a_command()
+
+    def after_a_command(self, *, set_up: bool = False, ended_at: int | None = None) -> None:
         """Whatever differs now, and was no part of the work before, is a by-product for as long as it stays so."""
         if not self.notes.before:
             return
         (work, ignored), self.notes.before = self.notes.before, None
-        litter = {path for path in self.work - work if not self.is_included(path)}
-        if not set_up:
-            self.notes.from_checks |= litter
+        litter = {path for path in self.work - work if not self._is_wanted(path)}
         newly_ignored = self.snapshot.ignored - ignored
+        undone = work - self.snapshot.differing - self.snapshot.ignored
+        local_files.copy(self._copies, self.rescued, undone)
+        self._drop_the_copies()
+        if ended_at is None:
+            self.notes.undone |= undone
+        else:  # the worker has had the folder since
+            litter = {path for path in litter - self.snapshot.deleted if self._changed_at(path) < ended_at}
+            newly_ignored = {path for path in newly_ignored if self._changed_at(path) < ended_at}
+        if not set_up:
+            self.notes.from_checks |= litter | newly_ignored
         for path in litter | {path for path in newly_ignored if not path.endswith("/")}:
             self.notes.by_products.setdefault(path, []).append(self.snapshot.fingerprint(path))
         self.notes.ignored |= newly_ignored
@@ -89,6 +114,15 @@ class Account:
         """If the loop was running the checks, the command had ended, so nothing since can be the worker's."""
         if self.thread.stage == "checking" and self.thread.submitted()["source"] != "worker":
             self.after_a_command()
+        else:
+            self.after_a_command(ended_at=self._last_command_at())
+
+    def _last_command_at(self) -> int:
+        return os.stat(lock_file(self.worktree.folder)).st_mtime_ns
+
+    def _drop_the_copies(self) -> None:
+        if os.path.exists(self._copies):
+            local_files.remove(self._copies)
 
     def adopt_what_was_included(self) -> None:
         for path in [path for path in self.notes.by_products if self.is_included(path)]:
@@ -119,7 +153,7 @@ class Account:
 
     def _screening(self) -> Screening:
         screened = [self.start, *filter(None, [self.thread.result_commit])]
-        return Screening(self.worktree.git, self.snapshot, self.floors, screened, self._secrets)
+        return Screening(self.worktree.git, self.snapshot, self.floors, screened, self.notes.secrets)
 
     def left_behind(self) -> list[str]:
         return self.history.left_behind(self.base)
@@ -136,7 +170,8 @@ class Account:
 
     def _to_include(self, paths: Iterable[str]) -> Iterator[str]:
         for path in paths:
-            if not (inside := self.within([path])) or not os.path.lexists(f"{self.worktree.folder}/{inside[0]}"):
+            readings = self.within([path, os.path.join(self.worktree.folder, path)])  # replies name files from the root
+            if not (inside := [name for name in readings if os.path.lexists(f"{self.worktree.folder}/{name}")]):
                 raise invalid(f"--include: there is no file {path} below {self.thread.place(self.run)}")
             yield inside[0]
 
@@ -149,7 +184,17 @@ class Account:
     def ignored_work(self) -> set[str]:
         """What git ignores, and neither set-up nor a check made."""
         ignored = self.snapshot.ignored - self.notes.ignored - self.snapshot.added
-        return {path for path in ignored if not self.is_included(path) and not _is_a_cache(path)}
+        root = self.worktree.folder
+        return {path for path in ignored if not self.is_included(path) and any(rescue.files_in(root, path))}
+
+    def doubtful(self) -> set[str]:
+        """The files that are in no commit and may yet be the worker's: ignored ones, and what came with a check."""
+        found = self.by_products & self.notes.from_checks
+        for path in self.snapshot.ignored:
+            made_at = self._last_command_at() if path in self.notes.from_checks else self.notes.set_up_at
+            files = rescue.files_in(self.worktree.folder, path)
+            found.update(file for file in files if path not in self.notes.ignored or self._changed_at(file) > made_at)
+        return found - (self.work & self.snapshot.added)
 
     def has_committed_by_products(self) -> bool:
         return any(
@@ -160,20 +205,20 @@ class Account:
     def is_included(self, path: str) -> bool:
         return bool(self._include) and is_within(path, self._include)
 
+    def _is_wanted(self, path: str) -> bool:
+        return path in self.outputs or self.is_included(path)
+
     def _is_a_by_product(self, path: str) -> bool:
-        if self.is_included(path):
+        if self._is_wanted(path):
             return False
         if (known := self.notes.by_products.get(path)) and self.snapshot.fingerprint(path) in known:
             return True
         if path not in self.snapshot.added:
             return False
-        if clients.may_be_a_placeholder(path) and not self.snapshot.content(path) and not self._is_a_link(path):
+        if clients.is_a_placeholder(self.worktree.folder, path, self.run.subfolder):
             return True
         # Set-up made it where git did not look, and the worker has since stopped ignoring it.
         return is_within(path, self.notes.ignored) and self._changed_at(path) <= self.notes.set_up_at
-
-    def _is_a_link(self, path: str) -> bool:
-        return os.path.islink(f"{self.worktree.folder}/{path}")
 
     def _changed_at(self, path: str) -> int:
         return os.lstat(f"{self.worktree.folder}/{path}").st_ctime_ns
@@ -189,8 +234,3 @@ class Account:
         self.notes.baseline = (self.floors, baseline)
         self.notes.save()
         return baseline
-
-
-def _is_a_cache(path: str) -> bool:
-    name = path.removesuffix("/").rpartition("/")[2]
-    return name.endswith((".pyc", "_cache", "cache__", ".egg-info")) or name in ("node_modules", ".venv", ".DS_Store")

@@ -1,12 +1,15 @@
 """The processes that are started for an attempt: set-up, checks, recovery commands and a loop's command."""
 
+import os
+
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.rules import claims
 from orch_inbox.core.tables import threads
 from orch_inbox.git.program import REDIRECTS
+from orch_inbox.git.worktree import lock_file
 from orch_inbox.runtime.context import Context
 
-_NOTICE_WITHIN = 0.5  # seconds from a thread's end until its command is stopped
+_NOTICE_WITHIN = 0.2  # seconds from a thread's end until its command is stopped
 
 
 def environment(ctx: Context, run: Run, thread: Thread) -> dict[str, str]:
@@ -30,7 +33,13 @@ def run_shell(ctx: Context, thread: Thread, command: str) -> tuple[int, str]:
     """
     from orch_inbox.processes import shell
 
+    def note_the_time() -> None:
+        """If we are killed, what has changed until now is still known to be the command's."""
+        if thread.folder and os.access(path := lock_file(thread.folder), os.W_OK):
+            os.utime(path)
+
     def require_live() -> float:
+        note_the_time()
         ctx.connection.stop_if_cancelled()
         with ctx.read() as tx:
             claims.require_holder(threads.latest(tx, thread), thread.holder)
@@ -39,4 +48,7 @@ def run_shell(ctx: Context, thread: Thread, command: str) -> tuple[int, str]:
     with ctx.write() as tx:
         run, thread = tx.get(Run, thread.run_id), threads.latest(tx, thread)
         threads.reserve_ports(tx, run, thread)
-    return shell.run(command, thread.place(run), environment(ctx, run, thread), require_live, ctx.redact)
+    try:
+        return shell.run(command, thread.place(run), environment(ctx, run, thread), require_live, ctx.redact)
+    finally:
+        note_the_time()

@@ -11,9 +11,12 @@ from orch_inbox.core.tables.queue import Queue
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.runtime.context import Context
+from orch_inbox.store import location
 from orch_inbox.typing_lite import Callable, TypeVar
 
 T = TypeVar("T")
+
+SANDBOXED = "Run this outside your sandbox, or have `inbox work` start the agent: it does the committing."
 
 
 def take(
@@ -36,7 +39,7 @@ def take(
                 if not thread:
                     break
                 run, is_new = tx.get(Run, thread.run_id), thread.status == "pending"
-                if is_new and (error := _lost_workspace(ctx, run, thread)):
+                if is_new and (error := _lost_workspace(ctx, run, thread) or _read_only_git(ctx, run, thread)):
                     if thread_id:
                         raise error
                     lost = lost or error
@@ -70,6 +73,15 @@ def _lost_workspace(ctx: Context, run: Run, thread: Thread) -> OrchError | None:
         return None
     message = f"the workspace of run {run.run_id}, {run.workspace}, is gone; no task was claimed"
     return OrchError("cannot_start", message, "Put that folder back, or give --workspace where it is now.")
+
+
+def _read_only_git(ctx: Context, run: Run, thread: Thread) -> OrchError | None:
+    """A client's sandbox may forbid new worktrees. That is this worker's trouble, and must not fail the queue."""
+    root = thread.execution_mode == "code" and location.checkout_root(ctx.caller.checkout or run.workspace)
+    for folder in (f"{location.common_folder(root)}{part}" for part in ("", "/worktrees") if root):
+        if os.path.exists(folder) and not os.access(folder, os.W_OK):
+            return OrchError("cannot_start", f"{folder} is read-only here; no code task was claimed", SANDBOXED)
+    return None
 
 
 def _place(ctx: Context, tx: Transaction, run: Run, thread: Thread) -> None:

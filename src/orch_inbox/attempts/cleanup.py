@@ -2,17 +2,16 @@
 
 import os
 
-from orch_inbox.attempts import work
+from orch_inbox.attempts import rescue, work
 from orch_inbox.attempts.account import Account
 from orch_inbox.core.records import Thread
 from orch_inbox.core.tables import messages, tasks, threads
 from orch_inbox.errors import DatabaseError, OrchError
-from orch_inbox.git import commits, local_files, submodules
+from orch_inbox.git import commits, submodules
 from orch_inbox.git.program import printable, readable
+from orch_inbox.git.worktree import lock_file
 from orch_inbox.runtime.context import Context
 from orch_inbox.typing_lite import TypedDict
-
-_SMALL = 5 * 1024 * 1024
 
 
 class Place(TypedDict):
@@ -22,7 +21,9 @@ class Place(TypedDict):
 
 
 class Removed(Place):
-    rescued: str | None  # where its small uncommitted files were copied
+    rescued: str | None  # where its uncommitted files were copied
+    dropped: list[str]  # those for which there was no room
+    set_aside: list[str]  # where git has work of it that is not on its branch
 
 
 class Kept(Place):
@@ -45,7 +46,7 @@ def remove_worktrees(ctx: Context, run_id: str) -> tuple[list[Removed], list[Kep
         if thread.folder and os.path.isdir(thread.folder):
             place: Place = {"task_id": thread.task_id, "path": thread.folder, "branch": thread.branch}
             try:
-                removed.append({**place, "rescued": _remove(ctx, thread)})
+                removed.append(_remove(ctx, thread, place))
             except DatabaseError:
                 raise
             except _WouldLose as loss:
@@ -55,27 +56,32 @@ def remove_worktrees(ctx: Context, run_id: str) -> tuple[list[Removed], list[Kep
     return removed, kept
 
 
-def _remove(ctx: Context, thread: Thread) -> str | None:
+def _remove(ctx: Context, thread: Thread, place: Place) -> Removed:
     with ctx.read() as tx:
         if thread.is_under_a_loop(tx.now):
             raise _WouldLose("its command is still running")
         reports = [said.reported() for said in messages.of_thread(tx, thread.thread_id) if said.extras]
         declared = [*tasks.spec(tx, thread.task).get("outputs", ())]
         declared += [path for report in reports for path in report.get("artifacts", ())]
-    worktree, rescued = work.worktree_of(ctx, thread), None
+    worktree = work.worktree_of(ctx, thread)
+    removed: Removed = {**place, "rescued": None, "dropped": [], "set_aside": []}
     with worktree.lock():
         if thread.stage != "preparing":  # else no worker was ever given it
-            _require_nothing_to_lose(ctx, account := Account(ctx, thread, worktree), declared)
-            rescued = _rescue(ctx, account)
+            account = Account(ctx, thread, worktree)
+            account.note_an_interrupted_check()
+            if thread.branch:
+                removed["set_aside"] = work.save_account(ctx, account).get("set_aside", [])
+            _require_nothing_to_lose(account, declared)
+            copied, dropped = rescue.copy_the_smallest(worktree.folder, account.rescued, account.doubtful())
+            removed["rescued"], removed["dropped"] = account.rescued if copied else None, printable(dropped, 20)
         worktree.remove()
-        os.unlink(f"{worktree.folder}.lock")
-    return rescued
+        os.unlink(lock_file(worktree.folder))
+    return removed
 
 
-def _require_nothing_to_lose(ctx: Context, account: Account, declared: list[str]) -> None:
+def _require_nothing_to_lose(account: Account, declared: list[str]) -> None:
     worktree = account.worktree
     if account.thread.branch:
-        work.save_account(ctx, account)
         uncommitted = account.findings().withheld
     else:
         uncommitted = account.work
@@ -89,21 +95,3 @@ def _require_nothing_to_lose(ctx: Context, account: Account, declared: list[str]
     paths = account.snapshot.submodules
     if unpublished := {p for p in paths if submodules.has_unpublished_commits(worktree.folder, p, on_any_branch=True)}:
         raise _WouldLose("it holds commits of a submodule that are nowhere else", unpublished)
-
-
-def _rescue(ctx: Context, account: Account) -> str | None:
-    """Copy out the small things that are in no commit and may yet be the worker's, such as a file that git ignores."""
-    folder, thread = account.worktree.folder, account.thread
-    doubtful = account.ignored_work() | (account.by_products & account.notes.from_checks) - account.snapshot.deleted
-    if not (small := [path for path in doubtful if _is_small(f"{folder}/{path}")]):
-        return None
-    local_files.copy(folder, rescued := os.path.join(ctx.files, "rescued", thread.run_id, thread.file_name), small)
-    return rescued
-
-
-def _is_small(path: str) -> bool:
-    size = os.lstat(path).st_size
-    for folder, _, names in os.walk(path):
-        if (size := size + sum(4096 + os.lstat(f"{folder}/{name}").st_size for name in names)) > _SMALL:
-            break
-    return size <= _SMALL

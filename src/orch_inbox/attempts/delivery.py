@@ -1,10 +1,11 @@
 """Whether a worktree's work can be delivered whole, and what the reply must say about it."""
 
+import os
+
 from orch_inbox.attempts import conditions, work
 from orch_inbox.attempts.account import Account
 from orch_inbox.core.kinds import Cause
 from orch_inbox.core.shapes import Saved, Submission
-from orch_inbox.core.tables import tasks
 from orch_inbox.errors import OrchError
 from orch_inbox.git import commits
 from orch_inbox.git.program import printable
@@ -43,6 +44,8 @@ def require_deliverable(account: Account) -> None:
     if stashes := account.stashes():
         hint = f"Run `git stash pop {stashes[0]}`, or `git stash drop {stashes[0]}` if it is not wanted."
         names = account.worktree.git.paths("diff-tree", "-r", "--name-only", f"{stashes[0]}^", stashes[0])
+        if untracked := account.worktree.git.commit_of(f"{stashes[0]}^3"):
+            names += account.worktree.git.paths("ls-tree", "-r", "--name-only", untracked)
         raise _refusal("outside_commit", f"some work is in {stashes[0]}", hint, names)
     if left := [tip[:12] for tip in account.left_behind()]:
         hint = f"Run `git merge {left[0]}`, or `git merge --strategy=ours {left[0]}` if it is not wanted."
@@ -50,8 +53,12 @@ def require_deliverable(account: Account) -> None:
         raise _refusal("outside_commit", f"the commit {left[0]} was left behind", hint, names)
     if findings.tainted:
         undo = f"`git reset --soft {(account.history.beneath_its_own() or [account.start])[0][:12]}`"
-        hint = f"Undo your commits with {undo}, which keeps your files, and take the credential out. {_OR_INCLUDE}"
-        raise _refusal("secret", "a commit of yours holds a credential", hint, findings.tainted_files)
+        hint = f"Undo your commits with {undo}, which keeps your files, and take the credential out."
+        if not findings.tainted_files:
+            raise _refusal("secret", "the message of a commit of yours holds a credential", hint, ())
+        raise _refusal(
+            "secret", "a commit of yours holds a credential", f"{hint} {_OR_INCLUDE}", findings.tainted_files
+        )
     if findings.secret_lines:
         hint = f"Take it out, and read it from the environment. {_OR_INCLUDE}"
         raise _refusal("secret", "a line that you added holds a credential", hint, findings.secret_lines)
@@ -60,8 +67,17 @@ def require_deliverable(account: Account) -> None:
 def _require_changes(account: Account, submission: Submission) -> None:
     if not (_has_changes(account) or submission["no_changes"] or submission["source"] == "exit"):
         hint = f"Make your changes in {account.thread.place(account.run)}. If none is needed, add `--no-changes`."
-        if unseen := account.ignored_work():
-            hint += " `--include PATH` commits a file that git ignores."
+        if undone := account.notes.undone:
+            hint += f" A check undid {', '.join(printable(undone, 5))}; your versions are in {account.rescued}."
+        if unseen := account.ignored_work() | account.findings().credentials:
+            hint += " `--include PATH` commits a file that git ignores or that looks like a credential."
+        if account.notes.by_products:
+            hint += " What set-up or a check made is committed only with `--include PATH`."
+        if nested := account.work & account.snapshot.repositories:
+            hint, unseen = (
+                f"Delete {min(printable(nested))}/.git, which makes that folder a repository of its own.",
+                nested,
+            )
         raise _refusal("no_changes", "the task has changed nothing that would be committed", hint, unseen)
 
 
@@ -69,15 +85,13 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     """Commit and push the work. Returns what the reply says of that, and the concerns that it raises."""
     thread, worktree = account.thread, account.worktree
     result = work.commit(account, submission["report"]["summary"] if submission["source"] == "worker" else None)
-    with ctx.read() as tx:
-        outputs = account.within(tasks.spec(tx, thread.task).get("outputs", ()))
     left_out = {
         "Left out of the commit as credentials": account.findings().credentials,
         "Left out of the commit, being repositories of their own": account.work & account.snapshot.repositories,
     }
-    ignored = set(commits.lacking(worktree, outputs)).difference(*left_out.values())
+    ignored = set(commits.lacking(worktree, account.outputs)).difference(*left_out.values())
     left_out["Declared outputs that git ignores, and so in no commit"] = ignored
-    if not any(left_out.values()):
+    if not ignored:  # else making that output was the task
         _require_changes(account, submission)
     work.push(ctx, thread, worktree, result)
     commits.move_to(worktree, result, account.history.head)
@@ -89,6 +103,9 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
         concerns.append(f"Committed on the worker's word, with --include: {', '.join(submission['include'])}")
     if not (saved["changed"] or saved.get("left_out") or submission["no_changes"]):
         concerns.append("The command changed nothing.")
+    if undone := account.notes.undone - account.work:
+        copies = f" The worker's versions are in {account.rescued}." * os.path.isdir(account.rescued)
+        concerns.append(f"A check deleted or reverted the work in: {', '.join(printable(undone))}.{copies}")
     if thread.conflicts:  # a binary file has no markers to hold `done` back
         changed = printable(worktree.git.paths("diff-tree", "-r", "--name-only", account.start, result), 10**9)
         if kept := [name for name in thread.conflict_list() if name not in changed]:

@@ -2,7 +2,7 @@
 
 import os
 
-from orch_inbox import jsontext
+from orch_inbox import credentials, jsontext
 from orch_inbox.attempts import children, patience, work
 from orch_inbox.attempts.account import Account
 from orch_inbox.attempts.lease import Renewal
@@ -79,7 +79,7 @@ def _prepare(ctx: Context, thread: Thread) -> Thread:
         needed = [run.base_commit or "", *filter(None, [own]), *upstream]
         if spec.get("remote") or thread.checkout or (last and last.checkout):
             remote.obtain(worktree.repository, spec.get("remote"), thread.run_id, needed)
-        thread.start_commit, conflicts = _check_out(worktree, needed[0], own, upstream, spec.get("remote"))
+        thread.start_commit, conflicts = _check_out(ctx, worktree, needed[0], own, upstream, spec.get("remote"))
         thread.branch = worktree.branch
         os.makedirs(thread.place(run), exist_ok=True)
         if last:
@@ -94,7 +94,7 @@ def _prepare(ctx: Context, thread: Thread) -> Thread:
 
 
 def _check_out(
-    worktree: Worktree, base: str, own: str | None, upstream: list[str], remote_name: str | None
+    ctx: Context, worktree: Worktree, base: str, own: str | None, upstream: list[str], remote_name: str | None
 ) -> tuple[str, list[str]]:
     """Make the worktree. Returns the commit that it starts from, and the files that conflict."""
     floors = worktree.repository.independent(base, upstream)
@@ -106,6 +106,7 @@ def _check_out(
     index.copy(worktree, "index", "orch-index")
     notes = Notes(worktree.private, floors)
     notes.baseline = None if own or conflicts else (floors, start)
+    notes.secrets = credentials.traces_of(ctx.secrets())
     notes.save()
     submodules.fill(worktree.git, worktree.repository.folder)
     return start, conflicts
@@ -115,7 +116,10 @@ def _carry_over(ctx: Context, last: Thread, thread: Thread, worktree: Worktree) 
     """Give it, uncommitted, what could not be committed of the last attempt. Returns its unresolved conflicts."""
     if (old := work.worktree_of(ctx, last)).exists and last.status != "done":
         with old.lock():
-            findings = Account(ctx, last, old).findings()
+            findings = (account := Account(ctx, last, old)).findings()
+        notes = Notes(worktree.private, [])
+        notes.secrets |= account.notes.secrets
+        notes.save()
         local_files.copy(old.folder, worktree.folder, findings.credentials | findings.secret_lines)
     return printable(Account(ctx, thread, worktree).findings().marked) if last.conflicts else []
 

@@ -14,7 +14,12 @@ from orch_inbox.typing_lite import Sequence
 
 class Screening:
     def __init__(
-        self, git: Git, snapshot: Snapshot, floors: Sequence[str], screened: Sequence[str], secrets: Sequence[str]
+        self,
+        git: Git,
+        snapshot: Snapshot,
+        floors: Sequence[str],
+        screened: Sequence[str],
+        secrets: set[credentials.Trace],
     ) -> None:
         """`screened` are commits of this task that have been through this before."""
         self._git, self._snapshot, self._secrets = git, snapshot, secrets

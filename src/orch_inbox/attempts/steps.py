@@ -62,9 +62,14 @@ def _step_in_the_worktree(ctx: Context, thread: Thread) -> Thread:
         return stages.end(ctx, thread)
     if not (worktree := work.worktree_of(ctx, thread)).exists:
         raise conditions.refusal(f"the folder {thread.folder} is gone")
-    if not os.path.lexists(f"{worktree.folder}/.git"):
-        hint = f"git -C {quote(worktree.repository.folder)} worktree repair"
+    if not os.path.isfile(pointer := f"{worktree.folder}/.git"):
+        hint = f"rm -rf {quote(pointer)}; " * os.path.isdir(pointer)
+        hint += f"git -C {quote(worktree.repository.folder)} worktree repair"
         raise OrchError("storage", f"the worktree {worktree.folder} has lost its .git file", hint)
+    if not os.access(worktree.private, os.W_OK):
+        raise OrchError(
+            "storage", f"{worktree.private} is read-only here, so nothing can be committed", claim.SANDBOXED
+        )
     with worktree.lock():
         return _IN_THE_WORKTREE[thread.stage](
             ctx, thread, Account(ctx, thread, worktree, thread.submitted()["include"])
@@ -72,6 +77,7 @@ def _step_in_the_worktree(ctx: Context, thread: Thread) -> Thread:
 
 
 def _verify(ctx: Context, thread: Thread, account: Account) -> Thread:
+    account.note_an_interrupted_check()
     if thread.branch and thread.conflicts:
         delivery.require_resolved(account)
         _set_up_again(ctx, thread, account)
@@ -80,7 +86,7 @@ def _verify(ctx: Context, thread: Thread, account: Account) -> Thread:
         return _deliver(ctx, thread, account)
     if thread.branch:
         delivery.require_deliverable(account)
-    account.before_a_command()
+    account.before_the_checks()
     return stages.go_on(ctx, thread, "checking")
 
 

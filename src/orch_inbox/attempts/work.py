@@ -75,7 +75,7 @@ def save_account(ctx: Context, account: Account, *, is_over: bool = True) -> Sav
         result = tip  # the branch still has all of the commits, and the folder only some
     elif thread.status == "done" or taken_over:
         if result not in (thread.result_commit, account.notes.sealed_at):
-            branches.keep(git, result, branch)
+            aside.append(f"the branch {branches.keep(git, result, branch)}")
     elif result != account.notes.sealed_at:
         commits.move_to(worktree, result, account.history.head)
         if is_over:

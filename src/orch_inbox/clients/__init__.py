@@ -1,5 +1,7 @@
 """One adapter for each agent client: its command line, its errors, its folders and its hooks."""
 
+import os
+
 from orch_inbox.options import Option
 from orch_inbox.typing_lite import TYPE_CHECKING, Annotated, Data, Literal, get_args
 
@@ -21,12 +23,16 @@ def adapters() -> "dict[Name, Adapter]":
 _PLACEHOLDERS = (
     *(".bashrc", ".bash_profile", ".zshrc", ".zprofile", ".profile", ".gitconfig", ".gitmodules", ".ripgreprc"),
     *(".mcp.json", ".vscode", ".idea", ".claude", ".codex", ".agents"),
+    *(".claude/settings.json", ".claude/settings.local.json", ".claude/agents", ".claude/commands", ".claude/skills"),
 )
 
 
-def may_be_a_placeholder(path: str) -> bool:
+def is_a_placeholder(root: str, path: str, subfolder: str) -> bool:
     """While a command runs, a client's sandbox puts an empty file at each path that it forbids to be created."""
-    return path.rpartition("/")[2] in _PLACEHOLDERS or "/.claude/" in f"/{path}"
+    if "/." not in f"/{path}" or (found := os.lstat(f"{root}/{path}")).st_size:
+        return False
+    is_read_only = not found.st_mode & 0o222  # as Claude Code makes them, whatever their names
+    return is_read_only or f"/{path}".removeprefix(f"{subfolder}/").lstrip("/") in _PLACEHOLDERS
 
 
 def sender_of(hook_event: Data) -> Name:

@@ -33,3 +33,9 @@ def copy(source: str, target: str, paths: Iterable[str]) -> None:
             shutil.copytree(old, new, symlinks=True, dirs_exist_ok=True)
         else:
             shutil.copy2(old, new, follow_symlinks=False)
+
+
+def remove(folder: str) -> None:
+    import shutil
+
+    shutil.rmtree(folder)

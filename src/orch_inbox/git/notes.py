@@ -3,6 +3,8 @@
 import marshal
 import os
 
+from orch_inbox.credentials import Trace
+
 
 class Notes:
     def __init__(self, private: str, floors: list[str]) -> None:
@@ -10,10 +12,12 @@ class Notes:
         self.floors = floors  # the commits that the task builds on
         self.baseline: tuple[list[str], str] | None = None  # some commits, and their merge, which our index holds
         self.by_products: dict[str, list[str]] = {}  # for each path, the fingerprints that are not the worker's
-        self.from_checks: set[str] = set()  # those among them that appeared while a check ran
+        self.from_checks: set[str] = set()  # the by-products and ignored paths that came while a check ran
         self.ignored: set[str] = set()  # the ignored files and folders that are not the worker's
         self.set_up_at = 0  # when set-up last ended, as a file's ctime
         self.before: tuple[set[str], set[str]] | None = None  # the work and what was ignored, as a command began
+        self.undone: set[str] = set()  # the work that a check deleted or reverted
+        self.secrets: set[Trace] = set()  # the credentials that its workers had, which a later caller may not have
         self.sealed_at: str | None = None  # where we left the branch when the attempt ended
         if os.path.exists(self._path):
             with open(self._path, "rb") as file:

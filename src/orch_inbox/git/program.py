@@ -15,6 +15,7 @@ _SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.ignoreStat=false",
     "core.logAllRefUpdates=true",
+    "core.safecrlf=false",
     "core.splitIndex=false",
     "core.untrackedCache=false",
     "gc.auto=0",

@@ -34,9 +34,10 @@ class Snapshot:
         return self.added | self.edited | self.deleted | self.repositories | self.in_submodules
 
     def content(self, path: str) -> bytes:
-        """What a regular file holds, up to a limit. Anything else holds nothing."""
-        if path in self.deleted or not stat.S_ISREG(self._mode(path)):
-            return b""
+        """What a file holds, up to a limit, or where a link points. Anything else holds nothing."""
+        mode = 0 if path in self.deleted else self._mode(path)
+        if not stat.S_ISREG(mode):
+            return os.fsencode(os.readlink(f"{self.folder}/{path}")) if stat.S_ISLNK(mode) else b""
         with open(f"{self.folder}/{path}", "rb") as file:
             return file.read(READ_AT_MOST)
 

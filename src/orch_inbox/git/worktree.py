@@ -36,7 +36,7 @@ class Worktree:
         return location.private_folder(self.folder)
 
     def lock(self) -> Lock:
-        return Lock(f"{self.folder}.lock", self.git)
+        return Lock(lock_file(self.folder), self.git)
 
     def create(self, commit: str) -> None:
         """Make it at a commit, on a new branch if it has one. What an earlier try left is thrown away."""
@@ -128,6 +128,11 @@ class Worktree:
     def _registry(self) -> Lock:
         """git trips over a worktree that another git has half added or removed."""
         return Lock(f"{location.common_folder(self.repository.folder)}/orch-worktrees.lock", self.git)
+
+
+def lock_file(folder: str) -> str:
+    """Its date is also when a command of ours was last seen running in that worktree."""
+    return f"{folder}.lock"
 
 
 def _merge(git: Git, commit: str) -> list[str]:

@@ -1,5 +1,7 @@
 """What a command is given: the connection, the caller and the terminal."""
 
+import os
+
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.runtime.caller import Caller
@@ -31,11 +33,14 @@ class Context:
         return self.connection.database.files(self.caller.checkout)
 
     def secrets(self) -> list[str]:
-        """The credentials that a child of ours would find in its environment."""
+        """The credentials that a child of ours would find in its environment, or in the project's `.env`."""
         from orch_inbox import credentials
 
         if self._secrets is None:
-            self._secrets = credentials.values_in({**self.caller.env, **self.connection.database.environment()})
+            values = credentials.values_in({**self.caller.env, **self.connection.database.environment()})
+            project = self.caller.checkout or "." if self.connection.database.is_remote else os.path.dirname(self.files)
+            values += credentials.values_in_env_files({".", project})
+            self._secrets = sorted(values, key=len, reverse=True)
         return self._secrets
 
     def redact(self, text: str) -> str:

@@ -57,6 +57,10 @@ def cleanup(data: Cleaned) -> Iterable[RenderableType]:
     for removed in data["removed"]:
         if rescued := removed.get("rescued"):
             yield plain(f"Files of {removed['task_id']} that were in no commit are now in {rescued}", "dim")
+        if dropped := removed["dropped"]:
+            yield plain(f"Ignored files of {removed['task_id']} were too large to keep: {' '.join(dropped)}", "dim")
+        for place in removed["set_aside"]:
+            yield plain(f"{removed['task_id']} left more work in {place}.", "yellow")
     yield from (
         plain(f"Kept {place['path']}: {place['reason']}. {' '.join(place['files'])}", "yellow")
         for place in data["kept"]
