@@ -2,6 +2,7 @@
 
 import subprocess
 from pathlib import Path
+from statistics import median
 
 from benchmarks.loop import repository
 from benchmarks.measure import ROOT, table
@@ -46,13 +47,17 @@ def merge_and_clean_up(scratch, tasks):
     place = repository(scratch / f"tasks-{tasks}", 100)
     for n in range(tasks):
         finish(place, f"t{n}", "")
-    place("orch merge --run r", "merge")
-    place("orch cleanup --run r", "cleanup")
+    for command in ("merge", "cleanup"):
+        place.run("sync")
+        place(f"orch {command} --run r", command)
     return place.ms("merge"), place.ms("cleanup")
 
 
 def run(scratch, rounds):
-    few, many = merge_and_clean_up(scratch, 25), merge_and_clean_up(scratch, 250)
+    few, many = (
+        [median(times) for times in zip(*(merge_and_clean_up(scratch / str(n), tasks) for n in range(3)), strict=True)]
+        for tasks in (25, 250)
+    )
     growth = [f"{large / small:.1f}x" for small, large in zip(few, many, strict=True)]
     table(("tasks", "`merge` ms", "`cleanup` ms"), [(25, *few), (250, *many), ("growth", *growth)])
     print()

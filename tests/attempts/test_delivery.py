@@ -233,3 +233,14 @@ def test_of_two_different_reports_at_once_the_first_is_kept_and_the_second_is_re
     second = bare_shell.start(f"inbox done --json --agent w --thread {a.thread} --summary second")
     go.touch()
     assert (reply_of(first)["data"]["task"]["summary"], reply_of(second)["ok"]) == ("first", False)
+
+
+def test_the_last_attempts_work_still_counts_on_a_branch_that_the_worker_named(team, repo):
+    run = Run(team)
+    first = run.start("a")
+    first.write(WORK)
+    first.fail()
+    second = run.retry("a")
+    second.git("switch", "--create", "my-feature")
+    second.done()
+    assert changes(repo, run.orch("merge")["commit"]) == WORK

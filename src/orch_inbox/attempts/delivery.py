@@ -74,10 +74,8 @@ def _require_changes(account: Account, submission: Submission) -> None:
         if account.notes.by_products:
             hint += " What set-up or a check made is committed only with `--include PATH`."
         if nested := account.work & account.snapshot.repositories:
-            hint, unseen = (
-                f"Delete {min(printable(nested))}/.git, which makes that folder a repository of its own.",
-                nested,
-            )
+            hint = f"Delete {printable(nested)[0]}/.git, which makes that folder a repository of its own."
+            unseen = nested
         raise _refusal("no_changes", "the task has changed nothing that would be committed", hint, unseen)
 
 

@@ -29,11 +29,20 @@ class History:
         self.taken_in: list[str] = []  # the tips of other people's commits that it merged, or rebased onto
         if not set(self.heads) <= set(floors):
             beyond = git.parents(self.heads, floors)
-            ours = git.parents(self.heads, floors, "--not", *_OTHERS_REFS).keys() | (self._made & beyond.keys())
+            ours = self._ours_among(set(beyond))
             below = [*self.heads, *(parent for commit in sorted(ours) for parent in beyond[commit])]
             self.taken_in = [commit for commit in dict.fromkeys(below) if commit in beyond and commit not in ours]
             recent = git.parents(self.heads, [start]) if self.heads != [start] else {}
             self.own = {commit: parents for commit, parents in recent.items() if commit in ours}
+
+    def _ours_among(self, commits: set[str]) -> set[str]:
+        """Those that this attempt or an earlier one made. Any other is on somebody else's branch."""
+        if commits <= self._made:  # which spares git reading every branch
+            return commits
+        ours = self._made | self._git.parents(self.heads, self._floors, "--not", *_OTHERS_REFS).keys()
+        if self._start in commits - ours:  # the worker has put the last attempt's work on a branch that it named
+            ours |= self._git.parents([self._start], self._floors).keys()
+        return commits & ours
 
     def beneath_its_own(self) -> list[str]:
         """The parents for one commit that takes the place of all of its own."""
@@ -69,9 +78,8 @@ class History:
         """Those that name its branch or another that it has been on, or sit on its commits. `since` is in seconds."""
         visited = {self._branch, *(why.rpartition(" to ")[2] for _, why in self._moves if why.startswith(_SWITCH))}
         found = []
-        for line in self._git.attempt("log", "--walk-reflogs", "--format=%gd %ct %P%x00%gs", "refs/stash", "--")[
-            1
-        ].splitlines():
+        listing = ("log", "--walk-reflogs", "--format=%gd %ct %P%x00%gs", "refs/stash", "--")
+        for line in self._git.attempt(*listing)[1].splitlines():
             about, _, subject = line.partition("\0")
             name, at, parent, *_ = about.split()
             branch = subject.partition(":")[0].removeprefix("WIP on ").removeprefix("On ")
