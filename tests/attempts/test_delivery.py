@@ -244,3 +244,57 @@ def test_the_last_attempts_work_still_counts_on_a_branch_that_the_worker_named(t
     second.git("switch", "--create", "my-feature")
     second.done()
     assert changes(repo, run.orch("merge")["commit"]) == WORK
+
+
+@sqlite
+def test_a_task_that_rebased_what_it_builds_on_still_has_the_last_word(team, repo):
+    run = Run(team)
+    run.finish("a", {"gone.txt": "a\n", "kept.txt": "a\n"})
+    b = run.start("b", "--after a")
+    commit(repo, {"main.txt": "main\n"})
+    b.git("rebase", "main")
+    b.write({"gone.txt": None, "kept.txt": "b\n"})
+    b.done()
+    assert changes(repo, run.orch("merge")["commit"]) == {"kept.txt": "b\n"}
+
+
+@sqlite
+def test_commits_that_were_squashed_in_are_not_left_behind(team):
+    a = Run(team).start("a")
+    a.git("switch", "--create", "feature")
+    for name in ("one.txt", "two.txt"):
+        a.commit({name: "work\n"})
+    a.git("switch", a.branch)
+    a.git("merge", "--squash", "feature")
+    a.commit({})
+    assert a.delivers() == {"one.txt": "work\n", "two.txt": "work\n"}
+
+
+@sqlite
+@pytest.mark.parametrize(("flags", "named"), [((), ["app.txt"]), (("--include-untracked",), ["app.txt", "new.txt"])])
+def test_a_refusal_names_just_the_files_in_the_stash(team, flags, named):
+    a = Run(team).start("a")
+    a.write(WORK | {"app.txt": "edit\n"})
+    a.git("stash", *flags)
+    assert a.not_delivered("outside_commit") == named
+
+
+@sqlite
+@pytest.mark.parametrize(("how", "concerns"), [("--hard", 1), ("--soft", 0)])
+def test_a_retry_that_discards_the_last_attempts_work_says_so(team, how, concerns):
+    run = Run(team)
+    run.finish("a", {"first.txt": "work\n"})
+    second = run.retry("a", "--force")
+    second.git("reset", how, "main")
+    second.write(WORK)
+    assert ["first.txt" in concern for concern in second.done()["task"]["concerns"]] == [True] * concerns
+
+
+@sqlite
+def test_a_retry_with_nothing_to_add_has_its_own_message_and_names_what_is_still_left_out(team, repo):
+    run = Run(team)
+    first = run.finish("a", WORK | {"id_rsa": "key\n"})
+    second = run.retry("a", "--force")
+    assert second.done()["left_out"] == ["id_rsa"]
+    message = git(repo, "log", "-1", "--format=%B", second.result)
+    assert (second.thread in message, first.thread in message) == (True, False)

@@ -89,14 +89,13 @@ class Account:
         if not self.notes.before:
             return
         (work, ignored), self.notes.before = self.notes.before, None
-        litter = {path for path in self.work - work if not self._is_wanted(path)}
+        litter = {path for path in self.work - work - self.notes.undone if not self._is_wanted(path)}
         newly_ignored = self.snapshot.ignored - ignored
         undone = work - self.snapshot.differing - self.snapshot.ignored
         local_files.copy(self._copies, self.rescued, undone)
         self._drop_the_copies()
-        if ended_at is None:
-            self.notes.undone |= undone
-        else:  # the worker has had the folder since
+        self.notes.undone |= undone
+        if ended_at is not None:  # the worker has had the folder since
             litter = {path for path in litter - self.snapshot.deleted if self._changed_at(path) < ended_at}
             newly_ignored = {path for path in newly_ignored if self._changed_at(path) < ended_at}
         if not set_up:
@@ -157,6 +156,20 @@ class Account:
 
     def left_behind(self) -> list[str]:
         return self.history.left_behind(self.base)
+
+    def rewritten_floors(self, parents: Sequence[str]) -> list[str]:
+        """The upstream results that these commits hold only as copies, as after a rebase."""
+        upstream = [floor for floor in self.notes.floors if floor not in (self.base, *parents)]
+        absent = [floor for floor in upstream if self.worktree.git.parents([floor], parents)]
+        return [floor for floor in absent if floor not in self.left_behind()]
+
+    def discarded(self) -> set[str]:
+        """The files in which a reset has thrown away the work of an earlier attempt."""
+        git = self.worktree.git
+        if self.start in (self.baseline, *self.history.heads) or not git.parents([self.start], self.history.heads):
+            return set()
+        given = git.attempt("diff", "--name-only", "--no-renames", "-z", f"{self.baseline}...{self.start}")[1]
+        return set(filter(None, given.split("\0"))) - self.snapshot.differing
 
     def stashes(self) -> list[str]:
         return self.history.stashes(since=int(os.stat(f"{self.worktree.private}/commondir").st_mtime))

@@ -42,10 +42,9 @@ def require_deliverable(account: Account) -> None:
         hint = "Undo that, and move the change into this repository; or commit and push it in the submodule."
         raise _refusal("outside_commit", "there is work in a submodule", hint, outside)
     if stashes := account.stashes():
-        hint = f"Run `git stash pop {stashes[0]}`, or `git stash drop {stashes[0]}` if it is not wanted."
-        names = account.worktree.git.paths("diff-tree", "-r", "--name-only", f"{stashes[0]}^", stashes[0])
-        if untracked := account.worktree.git.commit_of(f"{stashes[0]}^3"):
-            names += account.worktree.git.paths("ls-tree", "-r", "--name-only", untracked)
+        hint = f"Run `git stash pop {stashes[0]}`, or `git stash drop {stashes[0]}` if it is applied or not wanted."
+        show = ("stash", "show", "--include-untracked", "--name-only", "-z", stashes[0])
+        names = list(filter(None, account.worktree.git(*show).split("\0")))
         raise _refusal("outside_commit", f"some work is in {stashes[0]}", hint, names)
     if left := [tip[:12] for tip in account.left_behind()]:
         hint = f"Run `git merge {left[0]}`, or `git merge --strategy=ours {left[0]}` if it is not wanted."
@@ -91,6 +90,7 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     left_out["Declared outputs that git ignores, and so in no commit"] = ignored
     if not ignored:  # else making that output was the task
         _require_changes(account, submission)
+    discarded = account.discarded()
     work.push(ctx, thread, worktree, result)
     commits.move_to(worktree, result, account.history.head)
     account.adopt_what_was_included()
@@ -104,6 +104,8 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     if undone := account.notes.undone - account.work:
         copies = f" The worker's versions are in {account.rescued}." * os.path.isdir(account.rescued)
         concerns.append(f"A check deleted or reverted the work in: {', '.join(printable(undone))}.{copies}")
+    if discarded:
+        concerns.append(f"The work that was in {account.start[:12]} was discarded: {', '.join(printable(discarded))}")
     if thread.conflicts:  # a binary file has no markers to hold `done` back
         changed = printable(worktree.git.paths("diff-tree", "-r", "--name-only", account.start, result), 10**9)
         if kept := [name for name in thread.conflict_list() if name not in changed]:

@@ -114,7 +114,7 @@ def _check_out(
 
 def _carry_over(ctx: Context, last: Thread, thread: Thread, worktree: Worktree) -> list[str]:
     """Give it, uncommitted, what could not be committed of the last attempt. Returns its unresolved conflicts."""
-    if (old := work.worktree_of(ctx, last)).exists and last.status != "done":
+    if (old := work.worktree_of(ctx, last)).exists:
         with old.lock():
             findings = (account := Account(ctx, last, old)).findings()
         notes = Notes(worktree.private, [])

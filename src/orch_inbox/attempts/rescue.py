@@ -9,6 +9,7 @@ from orch_inbox.typing_lite import Iterable, Iterator
 
 _ROOM = 20 * 1024 * 1024  # for one worktree
 _BLOCK = 4096
+_CACHES = ("node_modules", ".venv", "coverage", "htmlcov", ".DS_Store")
 
 
 def folder_for(ctx: Context, thread: Thread) -> str:
@@ -42,7 +43,7 @@ def files_in(root: str, path: str) -> Iterator[str]:
 
 def is_a_cache(path: str) -> bool:
     name = path.removesuffix("/").rpartition("/")[2]
-    return name.endswith((".pyc", "_cache", "cache__", ".egg-info")) or name in ("node_modules", ".venv", ".DS_Store")
+    return name.endswith((".pyc", "_cache", "cache__", ".egg-info")) or name in _CACHES
 
 
 def _is_a_file(path: str) -> bool:

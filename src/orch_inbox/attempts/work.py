@@ -27,10 +27,14 @@ def commit(account: Account, summary: str | None) -> str:
     parents = history.heads
     if findings.tainted or account.has_committed_by_products() or history.is_unrelated():
         parents = history.beneath_its_own() or [account.start]  # one commit takes the place of the worker's own
+    parents = [*parents, *account.rewritten_floors(parents)]  # or merging would bring their first version back
     trailers = f"Orch-Run: {thread.run_id}\nOrch-Task: {thread.task_id}\nOrch-Thread: {thread.thread_id}"
     subject = thread.task_id + f": {first_line(thread.title)}" * (thread.title != thread.task_id)
     message = "\n\n".join(filter(None, (subject, summary and clip(summary).strip(), trailers)))
-    return commits.commit(account.worktree, tree, parents, f"{message}\n")
+    only_saved = bool(summary and account.work - findings.withheld) and parents == [
+        account.start
+    ]  # by a failed attempt, with no summary
+    return commits.commit(account.worktree, tree, parents, f"{message}\n", even_if_empty=only_saved)
 
 
 def push(ctx: Context, thread: Thread, worktree: Worktree, result: str) -> None:

@@ -38,9 +38,9 @@ def untracked(worktree: Worktree, paths: Sequence[str]) -> list[str]:
     return index.using(worktree, _NEXT).paths("ls-files", "--others", "--", *paths)
 
 
-def commit(worktree: Worktree, tree: str, parents: Sequence[str], message: str) -> str:
+def commit(worktree: Worktree, tree: str, parents: Sequence[str], message: str, *, even_if_empty: bool) -> str:
     """Commit a tree, unless its one parent has that tree already."""
-    if len(parents) == 1 and worktree.git("rev-parse", f"{parents[0]}^{{tree}}") == tree:
+    if not even_if_empty and len(parents) == 1 and worktree.git("rev-parse", f"{parents[0]}^{{tree}}") == tree:
         return parents[0]
     flags = [word for parent in parents for word in ("-p", parent)]
     return worktree.git.identified()("commit-tree", tree, *flags, input=message.replace("\0", ""))

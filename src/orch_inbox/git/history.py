@@ -100,4 +100,12 @@ def _only_moves(why: str) -> bool:
 def _is_missing(git: Git, tip: str, later: Sequence[str], head: str | None) -> bool:
     if not git.parents([tip], later):
         return False
-    return not head or "+" in git("cherry", head, tip)  # it may have been copied, as by a cherry-pick or a rebase
+    if not head:
+        return True
+    is_copied = "+" not in git("cherry", head, tip)  # as by a cherry-pick or a rebase
+    return not (is_copied or _is_squashed_into(git, tip, head))
+
+
+def _is_squashed_into(git: Git, tip: str, head: str) -> bool:
+    status, tree, _ = git.attempt("merge-tree", "--write-tree", "--no-messages", head, tip)
+    return not status and tree == git("rev-parse", f"{head}^{{tree}}")
