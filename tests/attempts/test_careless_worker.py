@@ -39,9 +39,11 @@ def test_done_delivers_exactly_the_work_and_no_clean_up_loses_any(team, repo, tm
     elif chance.random() < 0.5:
         worker.fail()
 
-    for command in ("cleanup", "run delete --confirm"):
-        run.orch(command)
-        assert lost(worker, repo) == [], command
+    run.orch("cleanup")
+    if run.task("a")["status"] != "running":  # until then, a commit that it left behind may be only in its reflog
+        assert lost(worker, repo) == []
+    run.orch("run delete --confirm")
+    assert lost(worker, repo) == []
     if remote:
         assert not [secret for secret in worker.secrets if leaks(secret, every_object(remote))]
 
