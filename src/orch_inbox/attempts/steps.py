@@ -66,7 +66,7 @@ def _step_in_the_worktree(ctx: Context, thread: Thread) -> Thread:
         hint = f"rm -rf {quote(pointer)}; " * os.path.isdir(pointer)
         hint += f"git -C {quote(worktree.repository.folder)} worktree repair"
         raise OrchError("storage", f"the worktree {worktree.folder} has lost its .git file", hint)
-    if not os.access(worktree.private, os.W_OK):
+    if os.path.isdir(worktree.private) and not os.access(worktree.private, os.W_OK):
         raise OrchError(
             "storage", f"{worktree.private} is read-only here, so nothing can be committed", claim.SANDBOXED
         )
