@@ -45,7 +45,7 @@ class Parameter:
 
 def parameters_of(declaration: Any) -> list[Parameter]:
     """Of a command, or of a `TypedDict` of options such as the one that a command takes as `**spec`."""
-    found = []
+    found = [parameter for base in getattr(declaration, "bases", ()) for parameter in parameters_of(base)]
     is_function = hasattr(declaration, "__kwdefaults__")
     defaults = getattr(declaration, "__kwdefaults__", None) or {}
     for name, annotation in declaration.__annotations__.items():

@@ -60,7 +60,7 @@ def set_scene(team, call):
     Path(team(f"inbox claim --agent {agent} --thread {thread}")["workspace"]["path"], "post.md").write_text("Draft")
     if name == "retry":
         team.fail(thread, agent)
-    if name == "merge":
+    if name in ("merge", "diff"):
         team.done(thread, agent=agent)
     if not name.startswith("question"):
         return {"THREAD": thread}

@@ -41,8 +41,8 @@ class Account:
             self.notes = Notes(worktree.private, [])
             upstream = [] if self.notes.floors else threads.upstream_results(tx, thread.task)
             outputs = tasks.spec(tx, thread.task).get("outputs", ())
-        self.thread, self.worktree, self.base = thread, worktree, self.run.base_commit or ""
-        self.start = thread.start_commit or ""
+        self.thread, self.worktree, self.start = thread, worktree, thread.start_commit or ""
+        self.base = self.notes.base or worktree.git.fork_point(self.run.base_commit or "", self.start)
         self.outputs = self.within(outputs)
         self.rescued = rescue.folder_for(ctx, thread)
         self._copies = f"{worktree.folder}.before-checks"

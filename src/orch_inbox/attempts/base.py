@@ -1,4 +1,4 @@
-"""Creating a run, with the commit that its code tasks start from."""
+"""Creating and editing a run, with the commit that its code tasks start from."""
 
 from orch_inbox.core.kinds import Mode
 from orch_inbox.core.records import Run
@@ -8,7 +8,7 @@ from orch_inbox.core.tables import runs
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.runtime.context import Context
 from orch_inbox.store import location
-from orch_inbox.typing_lite import Mapping
+from orch_inbox.typing_lite import Mapping, Sequence, cast
 
 
 def create_run(
@@ -16,16 +16,41 @@ def create_run(
 ) -> Run:
     """Create a run with all its tasks, and the database if there is none."""
     commit = find(folder, spec, tasks)
+    follows = commit and _branch_of(folder, spec)
     ctx.connection.open(create=True)
     if commit and _has_code(tasks):
-        _share(folder, spec, run_id, commit)
+        share(folder, spec, run_id, commit)
     with ctx.write() as tx:
         if not (run := runs.already_created(tx, run_id, spec)):
             run = runs.create(tx, run_id, spec, folder, commit)
-            run.has_code, run.pipeline = int(_has_code(tasks)), pipeline
+            run.has_code, run.pipeline, run.follows = int(_has_code(tasks)), pipeline, follows
             tx.save(run)
             edits.add_all(tx, run, tasks)
     return run
+
+
+def edit_run(ctx: Context, run: Run, changes: RunSpec, cleared: Sequence[str]) -> None:
+    """Worktrees that exist keep their base and their set-up. Their next `done` meets the new checks."""
+    if commit := "base" in changes and find(run.workspace, changes, {}):
+        follows = _branch_of(run.workspace, changes)
+        with ctx.read() as tx:
+            spec = runs.spec(tx, run.run_id)
+        if run.has_code:
+            share(run.workspace, spec, run.run_id, commit)
+    with ctx.write() as tx:
+        run = runs.require(tx, run.run_id)
+        if commit:
+            run.base_commit, run.follows, run.unfollowed = commit, follows, None
+        kept = {key: value for key, value in runs.spec(tx, run.run_id).items() if key not in cleared}
+        runs.replace_spec(tx, run, cast(RunSpec, kept) | changes)
+
+
+def _branch_of(folder: str, spec: RunSpec) -> str | None:
+    """The branch that the base names. A tag or a commit names none, and so stays where it is."""
+    from orch_inbox.git.program import Git
+
+    name = Git(folder).attempt("rev-parse", "--verify", "--symbolic-full-name", spec.get("base", "HEAD"))[1]
+    return name if name.startswith(("refs/heads/", "refs/remotes/")) else None
 
 
 def find(folder: str, spec: RunSpec, tasks: Mapping[str, TaskSpec]) -> str | None:
@@ -53,9 +78,11 @@ def allow_mode(ctx: Context, run_id: str, mode: Mode | None) -> None:
             return
         spec = runs.spec(tx, run.run_id)
     commit = _for_code(run.workspace, run.base_commit)
-    _share(run.workspace, spec, run.run_id, commit)
+    follows = None if run.base_commit else _branch_of(run.workspace, spec)
+    share(run.workspace, spec, run.run_id, commit)
     with ctx.write() as tx:
         run = tx.get(Run, run.run_id)
+        run.follows = run.follows or follows
         run.has_code, run.base_commit = 1, run.base_commit or commit
         tx.save(run)
 
@@ -64,7 +91,7 @@ def _has_code(tasks: Mapping[str, TaskSpec]) -> bool:
     return any(spec.get("execution_mode") == "code" for spec in tasks.values())
 
 
-def _share(workspace: str, spec: RunSpec, run_id: str, commit: str) -> None:
+def share(workspace: str, spec: RunSpec, run_id: str, commit: str) -> None:
     if name := spec.get("remote"):
         from orch_inbox.git import branches, remote
         from orch_inbox.git.program import Git

@@ -12,12 +12,18 @@ from orch_inbox.runtime.context import Context
 _NOTICE_WITHIN = 0.2  # seconds from a thread's end until its command is stopped
 
 
-def environment(ctx: Context, run: Run, thread: Thread) -> dict[str, str]:
-    """The thread must have been given its ports."""
+def environment_of_the_run(ctx: Context, run: Run) -> dict[str, str]:
     return {name: value for name, value in ctx.caller.env.items() if name not in REDIRECTS} | {
         **ctx.connection.database.environment(),
         "ORCH_RECONNECT": ctx.caller.env.get("ORCH_RECONNECT", "60"),
-        "ORCH_RUN": thread.run_id,
+        "ORCH_RUN": run.run_id,
+        "ORCH_WORKSPACE": run.workspace,
+    }
+
+
+def environment(ctx: Context, run: Run, thread: Thread) -> dict[str, str]:
+    """The thread must have been given its ports."""
+    return environment_of_the_run(ctx, run) | {
         "ORCH_AGENT": thread.holder,
         "ORCH_THREAD": thread.thread_id,
         "ORCH_TASK": thread.task_id,

@@ -5,7 +5,7 @@ import os
 from orch_inbox.attempts import children
 from orch_inbox.core import forms
 from orch_inbox.core.records import Question, Run, Thread
-from orch_inbox.core.tables import questions, tasks
+from orch_inbox.core.tables import questions, runs, tasks
 from orch_inbox.errors import SentBack
 from orch_inbox.processes.spawn import describe_exit
 from orch_inbox.runtime.context import Context
@@ -21,6 +21,7 @@ def require_met(ctx: Context, thread: Thread) -> Sequence[str]:
     """Look at all but the checks, and return those."""
     with ctx.read() as tx:
         folder, spec = thread.place(tx.get(Run, thread.run_id)), tasks.spec(tx, thread.task)
+        checks = runs.checks_for(tx, thread, spec)
         if word := spec.get("confirmation"):
             asked = [question for question in questions.of_task(tx, thread.task) if question.audience == "human"]
             if not any(forms.says(words, word) for question in asked for words in _answers_in(question)):
@@ -29,7 +30,7 @@ def require_met(ctx: Context, thread: Thread) -> Sequence[str]:
         raise refusal(f"the folder {folder} is gone")
     if missing := [path for path in spec.get("outputs", ()) if not os.path.exists(os.path.join(folder, path))]:
         raise refusal(f"{', '.join(missing)} must exist in {folder}", missing=missing)
-    return spec.get("checks", ())
+    return checks
 
 
 def _answers_in(question: Question) -> list[str]:

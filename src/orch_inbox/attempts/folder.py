@@ -88,6 +88,7 @@ def _prepare(ctx: Context, thread: Thread) -> Thread:
         with ctx.write() as tx:
             ready = threads.latest(tx, thread)
             ready.stage, ready.start_commit, ready.branch = "working", thread.start_commit, thread.branch
+            ready.built_on = " ".join(Notes(worktree.private, []).floors)
             ready.conflicts = jsontext.dumps(conflicts) if conflicts else None
             tx.save(ready)
     return ready
@@ -98,13 +99,14 @@ def _check_out(
 ) -> tuple[str, list[str]]:
     """Make the worktree. Returns the commit that it starts from, and the files that conflict."""
     floors = worktree.repository.independent(base, upstream)
-    first, *others = worktree.repository.independent(own, upstream) if own else floors
+    first, *others = worktree.repository.independent(own, [base, *upstream]) if own else floors
     remote.obtain_large_files(worktree.repository, remote_name, [first, *others])
     worktree.create(first)
     conflicts = worktree.merge_in(others)
     start = (worktree.git.commit_of("HEAD") or "") if others else first
     index.copy(worktree, "index", "orch-index")
     notes = Notes(worktree.private, floors)
+    notes.base = base
     notes.baseline = None if own or conflicts else (floors, start)
     notes.secrets = credentials.traces_of(ctx.secrets())
     notes.save()
@@ -137,9 +139,7 @@ def _set_up(
         notes.save()
     else:
         Account(ctx, thread, worktree).before_a_command()
-    local_files.copy(
-        worktree.repository.folder, worktree.folder, [p for p in local if not os.path.lexists(f"{worktree.folder}/{p}")]
-    )
+    local_files.include(worktree.repository, worktree.folder, local)
     status, output = children.run_shell(ctx, thread, command) if command else (0, "")
     if status and not may_fail:  # with conflicts, the worker may be the only one who can make it pass
         raise OrchError("storage", f"the set-up command `{command}` {describe_exit(status)}\n{output}".strip())

@@ -21,12 +21,18 @@ class Run(Record[states.RunStatus]):
     subfolder: str  # the workspace's path within its repository, such as "/web", or ""
     base_commit: str | None
     merged_commit: str | None = None  # what `orch merge` last wrote, to tell our commits from anyone else's
+    follows: str | None = None  # the full name of the branch that the base moves with
+    unfollowed: str | None = None  # why it no longer does
+    passed: str | None = None  # the tree and the commands of the last merge that passed its checks
     has_code: int = 0  # spares runs without code tasks the search for results upstream
     pipeline: str | None = None  # JSON that `pipeline start` keeps here; no rule reads it
     counts: str = "{}"
     event_count: int = 0
     created_at: int
     ended_at: int | None = None
+
+    def followed_branch(self) -> str | None:
+        return self.follows and self.follows.split("/", 2)[2]
 
     def task_counts(self) -> dict[states.TaskStatus, int]:
         return dict.fromkeys(states.TASK, 0) | dict(jsontext.loads(self.counts))
@@ -111,6 +117,7 @@ class Thread(Record[states.ThreadStatus]):
     branch: str | None = None  # if its work is committed
     start_commit: str | None = None
     conflicts: str | None = None  # JSON: the files in which upstream results clashed
+    built_on: str | None = None  # the base and the upstream results in its worktree, with spaces between
     result_commit: str | None = None
     saved: str | None = None  # JSON: what there is to say about that commit
     log: str | None = None

@@ -90,5 +90,6 @@ class RunSpec(TypedDict, total=False):
     workspace: str  # as it was asked for; the run's row has the folder that came of it
     base: str
     setup: str
+    checks: Sequence[str]
     remote: str
     plan: str  # a digest, to know a repeated `run create --plan`

@@ -18,6 +18,11 @@ def named_and_ignored(checkout: Git) -> list[str]:
     return [path for path in named if not path.endswith("/") and is_within(path, ignored)]
 
 
+def include(checkout: Git, folder: str, paths: Iterable[str]) -> None:
+    """Give a worktree those of the user's files that it has no version of."""
+    copy(checkout.folder, folder, [path for path in paths if not os.path.lexists(f"{folder}/{path}")])
+
+
 def copy(source: str, target: str, paths: Iterable[str]) -> None:
     """Copy each, whether it is a file, a link or a folder, over what is there."""
     for path in paths:

@@ -10,6 +10,7 @@ class Notes:
     def __init__(self, private: str, floors: list[str]) -> None:
         self._path = f"{private}/orch-notes"
         self.floors = floors  # the commits that the task builds on
+        self.base: str | None = None  # the run's base when the worktree was made
         self.baseline: tuple[list[str], str] | None = None  # some commits, and their merge, which our index holds
         self.by_products: dict[str, list[str]] = {}  # for each path, the fingerprints that are not the worker's
         self.from_checks: set[str] = set()  # the by-products and ignored paths that came while a check ran

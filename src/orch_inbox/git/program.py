@@ -83,6 +83,10 @@ class Git:
     def contains(self, commit: str, other: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", other, commit)[0] == 0
 
+    def fork_point(self, commit: str, other: str) -> str:
+        """The latest commit that both contain. If they have none, it is the first of them."""
+        return self.attempt("merge-base", commit, other)[1] or commit
+
     def parents(self, tips: Iterable[str], short_of: Iterable[str], *more: str) -> dict[str, list[str]]:
         """The commits that lead to `tips` and to none of `short_of`, each with its parents."""
         wanted = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in short_of)))

@@ -1,19 +1,25 @@
-"""Building a run's result branch from its done code tasks."""
+"""Building a run's result branch from its done code tasks. The branch moves only to a commit that has passed."""
 
 import os
+import zlib
 
+from orch_inbox import jsontext
 from orch_inbox.core import states
-from orch_inbox.core.records import Run
+from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.specs import RunSpec
 from orch_inbox.core.tables import runs, tasks, threads
 from orch_inbox.errors import OrchError
 from orch_inbox.git import branches, merges, remote
 from orch_inbox.git.lock import Lock
 from orch_inbox.git.program import Git
+from orch_inbox.landing import blame, following
+from orch_inbox.landing.checker import Checker, Checks, Failure
+from orch_inbox.processes.spawn import describe_exit
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.store import location
 from orch_inbox.text import quote
-from orch_inbox.typing_lite import TypedDict
+from orch_inbox.typing_lite import Sequence, TypedDict
 
 
 class LeftOut(TypedDict):
@@ -26,59 +32,133 @@ class Merged(TypedDict):
     branch: str
     commit: str
     base: str
+    checked: bool
     merged: list[str]
     count: int
     unfinished: int
     left_out: list[LeftOut]
 
 
-def merge_results(ctx: Context, run: Run) -> Merged:
+def merge_results(ctx: Context, run: Run, *, check: bool) -> Merged:
     git = Git(run.workspace)
     location.make_files_folder(ctx.files)
     with Lock(os.path.join(ctx.files, "merge.lock"), git):
-        return _merge(ctx, git, run.run_id)
+        with ctx.read() as tx:
+            run, spec = tx.get(Run, run.run_id), runs.spec(tx, run.run_id)
+            done = threads.done_in_worktrees(tx, run.run_id)
+        if not any(thread.branch for thread in done) or not run.base_commit:
+            hint = f"orch status --run {run.run_id}"
+            raise OrchError("wrong_state", f"run {run.run_id} has no done code task to merge", hint)
+        return _Merge(ctx, git, following.catch_up(ctx, run, spec), spec, done).onto_the_branch(check=check)
 
 
-def _merge(ctx: Context, git: Git, run_id: str) -> Merged:
-    with ctx.read() as tx:
-        run, done = tx.get(Run, run_id), threads.done_in_worktrees(tx, run_id)
-        remote_name = runs.spec(tx, run_id).get("remote")
-    if not any(thread.branch for thread in done) or not run.base_commit:
-        raise OrchError("wrong_state", f"run {run_id} has no done code task to merge", f"orch status --run {run_id}")
-    changed = [thread for thread in done if thread.branch and thread.what_was_saved().get("changed", True)]
-    by_commit = {thread.result_commit or "": thread.task_id for thread in changed}
-    branch = branches.possible(git, branches.usual(run_id, "result"))
-    before = _require_ours(git, run, branch)
-    remote.obtain(git, remote_name, run_id, list(by_commit))
-    tips = git.independent(run.base_commit, list(by_commit))
-    try:
-        commit = merges.Merger(
-            git, {tip: f"task {by_commit[tip]}" if tip in by_commit else "the base" for tip in tips}
-        ).merge(tips)
-    except merges.Conflict as conflict:
-        raise _conflict(
-            ctx, run_id, [by_commit[c] for c in conflict.commits if c in by_commit], conflict.files
-        ) from None
-    remote.obtain_large_files(git, remote_name, [commit])
-    with ctx.write() as tx:  # both tips count as ours, in case we are killed before the branch has moved
-        latest = tx.get(Run, run_id)
-        latest.merged_commit = f"{before or ''} {commit}"
-        tx.save(latest)
-    git("update-ref", f"refs/heads/{branch}", commit, before or "")
-    left_out: list[LeftOut] = [
-        {"task_id": thread.task_id, "path": path, "folder": thread.folder or ""}
-        for thread in done
-        for path in thread.what_was_saved().get("left_out", ())
-    ]
-    return {
-        "branch": branch,
-        "commit": commit,
-        "base": run.base_commit,
-        "merged": [by_commit[tip] for tip in tips if tip in by_commit][: paging.ROWS],
-        "count": len(changed),
-        "unfinished": sum(n for status, n in run.task_counts().items() if status not in states.FINISHED),
-        "left_out": left_out[: paging.ROWS],
-    }
+class _Merge:
+    def __init__(self, ctx: Context, git: Git, run: Run, spec: RunSpec, done: Sequence[Thread]) -> None:
+        self._ctx, self._git, self._run, self._spec, self._done = ctx, git, run, spec, done
+        self._base = run.base_commit or ""
+        self._changed = [thread for thread in done if thread.branch and thread.what_was_saved().get("changed", True)]
+        self._task_of = {thread.result_commit or "": thread.task_id for thread in self._changed}
+        remote.obtain(git, spec.get("remote"), run.run_id, list(self._task_of))
+        self._tips = git.independent(self._base, list(self._task_of))
+        self._results = [tip for tip in self._tips if tip != self._base]
+
+    def onto_the_branch(self, *, check: bool) -> Merged:
+        git, run = self._git, self._run
+        branch = branches.possible(git, branches.usual(run.run_id, "result"))
+        _require_ours(git, run, branch)
+        commit = self._combine()
+        remote.obtain_large_files(git, self._spec.get("remote"), [commit])
+        if checks := self._checks() if check else {}:
+            self._require_passing(commit, checks)
+        before = _require_ours(git, run, branch)  # the checks may have taken an hour
+        with self._ctx.write() as tx:  # both tips count as ours, in case we are killed before the branch has moved
+            run = tx.get(Run, run.run_id)
+            run.merged_commit = f"{before or ''} {commit}"
+            tx.save(run)
+        git("update-ref", f"refs/heads/{branch}", commit, before or "")
+        left_out: list[LeftOut] = [
+            {"task_id": thread.task_id, "path": path, "folder": thread.folder or ""}
+            for thread in self._done
+            for path in thread.what_was_saved().get("left_out", ())
+        ]
+        return {
+            "branch": branch,
+            "commit": commit,
+            "base": self._base,
+            "checked": bool(checks),
+            "merged": self._names(self._results)[: paging.ROWS],
+            "count": len(self._changed),
+            "unfinished": sum(n for status, n in self._run.task_counts().items() if status not in states.FINISHED),
+            "left_out": left_out[: paging.ROWS],
+        }
+
+    def _combine(self) -> str:
+        names = {tip: f"task {self._task_of[tip]}" if tip != self._base else "the base" for tip in self._tips}
+        try:
+            return merges.Merger(self._git, names).merge(self._tips)
+        except merges.Conflict as conflict:
+            clashing, files = self._names(conflict.commits), conflict.files
+            who = " and ".join(clashing + ["the base's new commits"] * (self._base in conflict.commits))
+            body = f"Resolve the merge conflict between {who}, keeping what both intend."
+            hint = self._line_that_adds("resolve", clashing, body)
+            raise OrchError(
+                "merge_conflict", f"{who} conflict in {', '.join(files)}", hint, tasks=clashing, files=files
+            ) from None
+
+    def _checks(self) -> Checks:
+        if of_the_run := self._spec.get("checks"):
+            return dict.fromkeys(of_the_run)
+        with self._ctx.read() as tx:
+            return {
+                command: thread.task_id
+                for thread in self._changed
+                for command in tasks.spec(tx, thread.task).get("checks", ())
+            }
+
+    def _require_passing(self, commit: str, checks: Checks) -> None:
+        commands = jsontext.dumps([self._spec.get("setup"), *checks]).encode()
+        verdict = f"{self._git('rev-parse', f'{commit}^{{tree}}')} {zlib.crc32(commands)}"
+        if verdict == self._run.passed:
+            return
+        checker = Checker(self._ctx, self._run, self._spec)
+        # A check may be flaky, so nobody is blamed for one failure.
+        if checker.first_failure(commit, checks) and (failure := checker.first_failure(commit, checks)):
+            raise self._refusal(checker, checks, failure)
+        with self._ctx.write() as tx:
+            run = tx.get(Run, self._run.run_id)
+            run.passed = verdict
+            tx.save(run)
+
+    def _refusal(self, checker: Checker, checks: Checks, failure: Failure) -> OrchError:
+        git, command = self._git, failure.command
+        failed = {command: checks[command]} if command in checks else {}  # else it was the set-up
+        own = [commit for commit, task in self._task_of.items() if task == checks.get(command)]
+        first = [tip for tip in self._results if own and git.contains(tip, own[0])][:1]
+
+        def fails(some: Sequence[str]) -> bool:
+            return bool(checker.first_failure(merges.combine(git, git.independent(self._base, some)), failed))
+
+        results = list(dict.fromkeys([*first, *self._results]))
+        clashing = self._names(blame.clashing(results, fails, keep_first=bool(first)))
+        where = f"with the work of {' and '.join(clashing)}" if clashing else "on the base by itself"
+        what = f"the {'check' if failed else 'set-up command'} `{command}` {describe_exit(failure.status)} {where}"
+        body = f"In a clean checkout of all the run's work, {what}. Make it pass, keeping what each task intends."
+        flags = f" --check {quote(command)}" * bool(failed and checks[command])
+        hint = self._line_that_adds("mend", self._names(self._results), body) + flags
+        return OrchError(
+            "check_failed", what, hint, tasks=clashing, check=command, exit_code=failure.status, output=failure.output
+        )
+
+    def _names(self, commits: Sequence[str]) -> list[str]:
+        return [self._task_of[commit] for commit in commits if commit != self._base]
+
+    def _line_that_adds(self, kind: str, after: Sequence[str], body: str) -> str:
+        run_id, number = self._run.run_id, 1
+        with self._ctx.read() as tx:
+            while tasks.find(tx, run_id, f"{kind}-{number}"):
+                number += 1
+        flags = "".join(f" --after {task}" for task in after) + " --execution-mode code --dispatch"
+        return f"orch task add --run {run_id} --task {kind}-{number}{flags} --body {quote(body)}"
 
 
 def _require_ours(git: Git, run: Run, branch: str) -> str | None:
@@ -95,17 +175,3 @@ def _require_ours(git: Git, run: Run, branch: str) -> str | None:
         message = f"branch {branch} has commits that this run's merge did not make"
         raise OrchError("wrong_state", message, f"git branch -m {branch} ANOTHER-NAME")
     return tip
-
-
-def _conflict(ctx: Context, run_id: str, clashing: list[str], files: list[str]) -> OrchError:
-    names = " and ".join(clashing)
-    with ctx.read() as tx:
-        number = 1
-        while tasks.find(tx, run_id, f"resolve-{number}"):
-            number += 1
-    after = " ".join(f"--after {task}" for task in clashing)
-    body = quote(f"Resolve the merge conflict between {names}, keeping what both intend.")
-    hint = (
-        f"orch task add --run {run_id} --task resolve-{number} {after} --execution-mode code --dispatch --body {body}"
-    )
-    return OrchError("merge_conflict", f"{names} conflict in {', '.join(files)}", hint, tasks=clashing, files=files)

@@ -13,7 +13,7 @@ from orch_inbox.core.kinds import Ending, Tier
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.rules import claims, results, supervision
 from orch_inbox.core.shapes import Submission
-from orch_inbox.core.tables import executions, messages, tasks, threads
+from orch_inbox.core.tables import executions, messages, runs, tasks, threads
 from orch_inbox.errors import OrchError
 from orch_inbox.loop import outcome
 from orch_inbox.loop.runner import Runner
@@ -57,6 +57,7 @@ class Job:
         ctx, log_path = self._ctx, self._thread.log or ""
         with ctx.read() as tx:
             run, spec = tx.get(Run, self._thread.run_id), tasks.spec(tx, self._thread.task)
+            checks = runs.checks_for(tx, self._thread, spec)
         if not os.path.isdir(folder := self._thread.place(run)):
             if not self._thread.folder:  # every other task of the run would fail the same way
                 raise OrchError(
@@ -70,7 +71,7 @@ class Job:
             folder=folder,
             database_folder=ctx.files if ctx.connection.database.is_remote else os.path.dirname(ctx.database),
             inbox=self._settings.inbox,
-            checks=spec.get("checks", ()),
+            checks=checks,
             model=self._runner.models.get(tier),
             last_message=f"{log_path}.last",
             guard=self._runner.carry_guard(self._thread.repository(run), folder, ctx.caller.env),

@@ -40,8 +40,10 @@ RUN_KEYS = _keys(
     base=Option("REF", "The commit that code tasks start from.", options.word),
     remote=Option("NAME", "The git remote that carries results between machines.", options.git_remote),
     setup=Option("COMMAND", "Runs first in each new worktree.", options.word),
+    checks=Option("COMMAND", "Every code task and the merged result must pass it.", options.word, many=True),
 )
 _SPEC_KEYS = {parameter.name: parameter for parameter in parameters_of(TaskSpec)}
+DEFAULT_KEYS = {name: parameter for name, parameter in _SPEC_KEYS.items() if name != "after"}
 _FILE_KEYS = {f"{name}_file": name for name, parameter in _SPEC_KEYS.items() if parameter.twin}
 TASK_KEYS = (
     _keys(id=Option("TASK", "The task's name.", options.name))
@@ -79,6 +81,7 @@ class _Checker:
     def __init__(self, path: str) -> None:
         self._folder = os.path.dirname(path)
         self._variables = Variables({})
+        self._common: Data = {}
         self._room = files.MAX_BYTES
         self._comparisons_left = _MAX_COMPARISONS
         self.included: list[str] = []
@@ -102,7 +105,11 @@ class _Checker:
             declared = {}
         defaults = {name: value if isinstance(value, str) else str(value).lower() for name, value in declared.items()}
         self._variables = Variables({**defaults, **provided, **given})
-        run = self._values(document, RUN_KEYS, "", also=("vars", "tasks"))
+        if isinstance(common := document.pop("defaults", {}), dict):
+            self._common = self._values(common, DEFAULT_KEYS, "defaults, ")
+        else:
+            self._fault("defaults", "it must be a table of a task's keys")
+        run = self._values(document, RUN_KEYS, "", also=("vars", "defaults", "tasks"))
         tasks: dict[str, TaskSpec] = {}
         for number, entry in enumerate(listed, 1):
             self._add_task(tasks, entry, number)
@@ -122,7 +129,7 @@ class _Checker:
         for key in values.keys() & _FILE_KEYS.keys():
             self._include(values, key, where)
         task_id = values.pop("id", None)
-        spec = specs.normal({"dispatch": True, **values})  # type: ignore[typeddict-item]
+        spec = specs.normal({"dispatch": True, **self._common, **values})  # type: ignore[typeddict-item]
         if fault := specs.contradiction(spec):
             self._fault(where + "recovery", fault)
         if "id" not in entry or task_id in tasks:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from orch_inbox.commands.orch.backup import Backup
     from orch_inbox.commands.orch.cleanup import Cleaned
     from orch_inbox.commands.orch.db import Copied
+    from orch_inbox.commands.orch.diff import Diff
     from orch_inbox.commands.orch.doctor import Health
     from orch_inbox.commands.orch.init import Ready
     from orch_inbox.commands.orch.skill import Skills
@@ -42,10 +43,23 @@ def skills(data: Skills) -> Iterable[RenderableType]:
     yield from (plain(f"Installed {skill['name']} in {skill['path']}") for skill in data["skills"])
 
 
+def diff(data: Diff) -> Iterable[RenderableType]:
+    for file in data["files"]:
+        lines = "binary" if file["added"] is None else f"+{file['added']} -{file['removed']}"
+        yield Text.assemble((f"{lines:>12}  ", "dim"), plain(file["path"]))
+    yield Text(f"Files changed: {data['count']}.")
+    if patch := data["patch"]:
+        styles = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+        yield Text("\n").join(plain(line, styles.get(line[:1], "")) for line in patch.split("\n"))
+    if data["more"]:
+        yield Text("There is more, which --whole shows.", "yellow")
+
+
 def merge(data: Merged) -> Iterable[RenderableType]:
     results = f" {data['count']} result{'s' * (data['count'] != 1)} into "
     yield Text.assemble(state("done", "merged"), results, plain(data["branch"], "bold"), ". To take that branch:")
     yield command(f"git merge {data['branch']}")
+    yield Text("It has passed its checks.", "dim") if data["checked"] else Text("No check was run on it.", "yellow")
     for file in data["left_out"]:
         yield plain(f"Not in it: {file['path']} of {file['task_id']}, which is in {file['folder']}", "yellow")
     if data["unfinished"]:

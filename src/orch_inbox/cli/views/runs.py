@@ -61,7 +61,9 @@ def what_next(data: Overview) -> Iterable[RenderableType]:
         yield Text("\nNeeds you", "bold")
     for item in data["attention"][:10]:
         yield Text.assemble(
-            state(item["kind"], f"{item['task_id']} {item['kind']}"), "  ", one_line((item["summary"] or "")[:200])
+            state(item["kind"], f"{item['task_id'] or 'run'} {item['kind']}"),
+            "  ",
+            one_line((item["summary"] or "")[:200]),
         )
         yield command(item["command"])
     if len(data["attention"]) > 10:
@@ -117,7 +119,9 @@ def wait(data: Happened) -> Iterable[RenderableType]:
 
 
 def one(data: OneRun) -> Iterable[RenderableType]:
-    yield from facts(run := data["run"], base_commit=run["base_commit"], setup=run.get("setup"))
+    run = data["run"]
+    checks = "\n".join(run.get("checks", ())) or None
+    yield from facts(run, base_commit=run["base_commit"], follows=run["follows"], setup=run.get("setup"), checks=checks)
 
 
 def facts(run: RunView, **more: object) -> Iterable[RenderableType]:

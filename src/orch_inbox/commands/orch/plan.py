@@ -15,14 +15,15 @@ def schema(ctx: Context) -> Schema:
     """
     from orch_inbox.plans import plan
 
-    def table(properties: Data, required: str) -> Data:
-        return {"type": "object", "properties": properties, "required": [required], "additionalProperties": False}
+    def table(properties: Data, *required: str) -> Data:
+        return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
     task = table({key: parameter.schema() for key, parameter in plan.TASK_KEYS.items()}, "id")
     task["properties"]["dispatch"]["default"] = True
     top = {
         "$schema": {"type": "string"},
         **{key: parameter.schema() for key, parameter in plan.RUN_KEYS.items()},
+        "defaults": table({key: parameter.schema() for key, parameter in plan.DEFAULT_KEYS.items()}),
         "vars": {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}},
         "tasks": {"type": "array", "items": task, "minItems": 1, "maxItems": plan.MAX_TASKS},
     }

@@ -19,7 +19,17 @@ from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.runtime.shared_options import Confirm, Cursor, Limit, NewRun, PlanFile, RunId, Variables
 from orch_inbox.store import location
-from orch_inbox.typing_lite import TYPE_CHECKING, Annotated, Literal, Mapping, NotRequired, TypedDict, Unpack, cast
+from orch_inbox.typing_lite import (
+    TYPE_CHECKING,
+    Annotated,
+    Literal,
+    Mapping,
+    NotRequired,
+    Sequence,
+    TypedDict,
+    Unpack,
+    cast,
+)
 
 if TYPE_CHECKING:
     from orch_inbox.attempts.cleanup import Kept
@@ -27,13 +37,27 @@ if TYPE_CHECKING:
 DryRun = Annotated[bool, switch("Check the plan and show its order, but create nothing.")]
 
 
-class Settings(TypedDict, total=False):
+Clear = Annotated[
+    Sequence[str], Option("KEY", "Unset this, as in --clear checks.", choices=("goal", "setup", "checks"), many=True)
+]
+
+
+class Editable(TypedDict, total=False):
     goal: Annotated[str, long_text("What the whole run is for. Every worker reads it.")]
-    workspace: Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.folder)]
-    base: Annotated[str, Option("REF", "The commit that code tasks start from. Default: HEAD now.", options.word)]
+    base: Annotated[
+        str, Option("REF", "What code tasks start from. A branch is followed. Default: the current one.", options.word)
+    ]
     setup: Annotated[
         str, Option("COMMAND", "Runs first in each new worktree, say to install dependencies.", options.word)
     ]
+    checks: Annotated[
+        Sequence[str],
+        Option("COMMAND", "Every code task and the merged result must pass it.", options.word, flag="check", many=True),
+    ]
+
+
+class Settings(Editable, total=False):
+    workspace: Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.folder)]
     remote: Annotated[
         str, Option("NAME", "The git remote that carries code results between machines.", options.git_remote)
     ]
@@ -71,7 +95,9 @@ class Runs(paging.Paged):
 
 class WholeRun(RunLine):
     base_commit: str | None
+    follows: str | None
     base: NotRequired[str]
+    checks: NotRequired[list[str]]
     setup: NotRequired[str]
     remote: NotRequired[str]
 
@@ -156,9 +182,22 @@ def show(ctx: Context, *, run: RunId) -> OneRun:
     """
     with ctx.read() as tx:
         found = runs.require(tx, run)
-        return {
-            "run": cast(WholeRun, {**_line(found), **runs.spec(tx, found.run_id), "base_commit": found.base_commit})
-        }
+        base = {"base_commit": found.base_commit, "follows": found.followed_branch()}
+        return {"run": cast(WholeRun, {**_line(found), **runs.spec(tx, found.run_id), **base})}
+
+
+def edit(ctx: Context, *, run: RunId, clear: Clear = (), **settings: Unpack[Editable]) -> OneRun:
+    """Change a run's goal, base, set-up or checks. What you give replaces what it had; the rest stays.
+
+    $ orch run edit --run blog --check "make test"
+    """
+    changes = cast(RunSpec, {key: value for key, value in settings.items() if value})
+    if not (changes or clear):
+        raise invalid("there is nothing to change", "orch run edit --help")
+    with ctx.read() as tx:
+        found = runs.require(tx, run)
+    bases.edit_run(ctx, found, changes, clear)
+    return show(ctx, run=found.run_id)
 
 
 def delete(ctx: Context, *, run: RunId, confirm: Confirm = False) -> Deleted:

@@ -16,7 +16,7 @@ UNCLAIMED_AFTER = MINUTE
 _REPLACED_SOON = "EXISTS (SELECT 1 FROM threads WHERE threads.thread_id = tasks.thread_id AND replace_at IS NOT NULL)"
 _NEED_THE_LEADER: tuple[TaskStatus, ...] = ("failed", "stale", "parked", "blocked", "ready", "dispatched")
 
-Kind = Literal["upkeep", "question", "failed", "stale", "parked", "ready", "unclaimed"]
+Kind = Literal["upkeep", "question", "failed", "stale", "parked", "ready", "unclaimed", "base"]
 
 
 class Item(TypedDict):
@@ -48,6 +48,9 @@ def overview(tx: Transaction, run: Run, as_typed: Callable[[str], str] = str) ->
     """`as_typed` completes each suggested command line for the caller."""
     counts = run.task_counts()
     items = list(_items(tx, run.run_id, counts))[:MAX_ITEMS]
+    if run.unfollowed:
+        command = f"orch run edit --run {run.run_id} --base BRANCH"
+        items.append({"kind": "base", "task_id": None, "summary": run.unfollowed, "command": command})
     for item in items:
         item["command"] = as_typed(item["command"])
     awaited = [_awaited(question) for question in questions.open_to(tx, run.run_id, "human", MAX_ITEMS)]

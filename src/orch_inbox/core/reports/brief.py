@@ -31,7 +31,7 @@ def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
         "Task": _paragraphs(run_spec.get("context"), spec.get("body") or spec.get("title")),
         "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
         "Where": _paragraphs(*_where(run, run_spec, thread)),
-        "Done means": "\n".join(_conditions(spec)),
+        "Done means": "\n".join(_conditions(spec, runs.checks_for(tx, thread, spec))),
         "Notes and messages for you": _paragraphs(*_notes(tx, thread)),
         "The last attempt": _last_attempt(tx, thread),
         "Results it builds on": _paragraphs(*_dependency_results(tx, run, thread, spec)),
@@ -95,9 +95,9 @@ def _where(run: Run, run_spec: RunSpec, thread: Thread) -> Iterator[str]:
         yield f"`git diff {(run.base_commit or '')[:12]}` shows what the run has changed so far."
 
 
-def _conditions(spec: TaskSpec) -> Iterator[str]:
+def _conditions(spec: TaskSpec, checks: list[str]) -> Iterator[str]:
     yield from (f"- `{path}` exists." for path in spec.get("outputs", ()))
-    yield from (f"- `{command}` exits 0." for command in spec.get("checks", ()))
+    yield from (f"- `{command}` exits 0." for command in checks)
     if word := spec.get("confirmation"):
         yield f"- A person has answered `{word}` to a question of yours (`inbox ask --to human`)."
     if limit := spec.get("time_limit"):

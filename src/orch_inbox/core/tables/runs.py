@@ -3,8 +3,8 @@
 from orch_inbox import jsontext
 from orch_inbox.core import states
 from orch_inbox.core.kinds import EventType
-from orch_inbox.core.records import Run
-from orch_inbox.core.specs import RunSpec
+from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.specs import RunSpec, TaskSpec
 from orch_inbox.core.states import RunStatus, TaskStatus
 from orch_inbox.core.transaction import ALL, Transaction
 from orch_inbox.errors import OrchError
@@ -49,6 +49,18 @@ def have_ended(tx: Transaction, run_id: str | None) -> bool:
 
 def spec(tx: Transaction, run_id: str) -> RunSpec:
     return cast(RunSpec, jsontext.loads(tx.value("SELECT spec FROM run_specs WHERE run_id = ?", run_id)))
+
+
+def checks_for(tx: Transaction, thread: Thread, own: TaskSpec) -> list[str]:
+    """A code task must pass the run's checks as well as its own."""
+    of_the_run = spec(tx, thread.run_id).get("checks", ()) if thread.execution_mode == "code" else ()
+    return list(dict.fromkeys([*own.get("checks", ()), *of_the_run]))
+
+
+def replace_spec(tx: Transaction, run: Run, wanted: RunSpec) -> None:
+    run.goal = clip(wanted.get("goal", ""))
+    tx.save(run)
+    tx.execute("UPDATE run_specs SET spec = ? WHERE run_id = ?", jsontext.dumps(wanted), run.run_id)
 
 
 def already_created(tx: Transaction, run_id: str, wanted: RunSpec) -> Run | None:

@@ -7,6 +7,7 @@ from orch_inbox.errors import OrchError
 from orch_inbox.typing_lite import Literal, Sequence
 
 _FIRST_PORT, _PORTS_EACH, _PORT_BLOCKS = 20_000, 10, 1200  # below the ports that systems hand out by themselves
+PORT_FOR_MERGING = _FIRST_PORT - _PORTS_EACH
 
 
 def require(tx: Transaction, thread_id: str) -> Thread:

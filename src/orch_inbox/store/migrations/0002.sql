@@ -10,12 +10,18 @@ ALTER TABLE threads ADD COLUMN keeper TEXT NOT NULL DEFAULT 'worker';
 ALTER TABLE threads ADD COLUMN refusal TEXT;
 ALTER TABLE threads ADD COLUMN saved TEXT;
 ALTER TABLE threads ADD COLUMN port INTEGER;
+ALTER TABLE threads ADD COLUMN built_on TEXT;
 UPDATE threads SET stage = 'preparing' WHERE folder IS NOT NULL AND start_commit IS NULL;
 UPDATE threads
   SET stage = 'saving', submission = '{"source":"worker","no_changes":true,"include":[],"report":' || submission || '}'
   WHERE submission IS NOT NULL;
 UPDATE threads SET keeper = 'loop' WHERE loop_alive_until > 0;
 UPDATE threads SET keeper = 'nobody', loop_alive_until = NULL WHERE loop_alive_until = 0;
+
+-- A run follows its base branch, and remembers what has passed its checks.
+ALTER TABLE runs ADD COLUMN follows TEXT;
+ALTER TABLE runs ADD COLUMN unfollowed TEXT;
+ALTER TABLE runs ADD COLUMN passed TEXT;
 
 -- One start of a loop's command for a thread.
 CREATE TABLE executions (
