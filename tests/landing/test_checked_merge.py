@@ -136,12 +136,38 @@ def test_a_branch_that_was_rewritten_or_is_gone_is_no_longer_followed(team, repo
     finish_each(run, "a")
     git(repo, *how.split())
     commit(repo, {"main.txt": "main\n"})
-    assert run.orch("merge")["base"] == base
+    merged = run.orch("merge")
     [item] = run.orch("status")["attention"]
-    assert (item["kind"], "no longer follows main" in item["summary"]) == ("base", True)
-    team(item["command"].replace("BRANCH", git(repo, "branch", "--show-current")))
+    assert (merged["base"], item["kind"], item["summary"]) == (base, "base", merged["unfollowed"])
+    edit = item["command"].replace("BRANCH", git(repo, "branch", "--show-current"))
+    if "amend" in how:  # the work would bring back what was amended away
+        team.refused("wrong_state", edit)
+        edit = item["command"].replace("BRANCH", base)
+    team(edit)
     assert run.orch("status")["attention"] == []
-    assert {"a.txt", "main.txt"} <= set(entries(repo, run.orch("merge")["commit"]))
+    assert ("main.txt" in entries(repo, run.orch("merge")["commit"])) == ("amend" not in how)
+
+
+@sqlite
+def test_a_base_that_fails_by_itself_is_not_taken_in(team, repo):
+    run = Run(team, "--check", "test ! -e bad")
+    finish_each(run, "a")
+    commit(repo, {"bad": "x"})
+    assert team.refused("check_failed", MERGE)["hint"].startswith("Mend main")
+    finish_each(run, "b")
+    git(repo, "reset", "--hard", "HEAD~")
+    assert sorted(changes(repo, run.orch("merge")["commit"])) == ["a.txt", "b.txt"]
+
+
+@sqlite
+def test_a_task_that_mends_a_clash_with_the_base_starts_from_its_new_commits(team, repo):
+    run = Run(team, "--check", NOT_BOTH)
+    finish_each(run, "b")
+    commit(repo, {"e.txt": "main\n"})
+    error = team.refused("check_failed", MERGE)
+    assert "b and the base's new commits" in error["message"]
+    team(error["hint"])
+    assert run.claim().read("e.txt") == "main\n"
 
 
 @sqlite

@@ -4,7 +4,7 @@ from orch_inbox.core.kinds import Mode
 from orch_inbox.core.records import Run
 from orch_inbox.core.rules import edits
 from orch_inbox.core.specs import RunSpec, TaskSpec
-from orch_inbox.core.tables import runs
+from orch_inbox.core.tables import runs, threads
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.runtime.context import Context
 from orch_inbox.store import location
@@ -34,8 +34,9 @@ def edit_run(ctx: Context, run: Run, changes: RunSpec, cleared: Sequence[str]) -
     if commit := "base" in changes and find(run.workspace, changes, {}):
         follows = _branch_of(run.workspace, changes)
         with ctx.read() as tx:
-            spec = runs.spec(tx, run.run_id)
+            spec, built_on = runs.spec(tx, run.run_id), threads.commits_built_on(tx, run.run_id)
         if run.has_code:
+            _require_nothing_dropped(run, commit, built_on)
             share(run.workspace, spec, run.run_id, commit)
     with ctx.write() as tx:
         run = runs.require(tx, run.run_id)
@@ -43,6 +44,17 @@ def edit_run(ctx: Context, run: Run, changes: RunSpec, cleared: Sequence[str]) -
             run.base_commit, run.follows, run.unfollowed = commit, follows, None
         kept = {key: value for key, value in runs.spec(tx, run.run_id).items() if key not in cleared}
         runs.replace_spec(tx, run, cast(RunSpec, kept) | changes)
+
+
+def _require_nothing_dropped(run: Run, commit: str, built_on: set[str]) -> None:
+    """Work that was begun on the old base would bring along the commits that the new one does not have."""
+    from orch_inbox.git.program import Git
+
+    git, old = Git(run.workspace), run.base_commit or ""
+    if (dropped := git.parents([old], [commit])) and built_on and dropped.keys() & git.parents(built_on, [commit]):
+        message = f"work of run {run.run_id} builds on {old[:12]}, and {commit[:12]} does not contain that"
+        how = f"git rebase --onto {commit[:12]} {old[:12]}"
+        raise OrchError("wrong_state", message, f"Merge the run as it is. Then run `{how}` on a copy of its result.")
 
 
 def _branch_of(folder: str, spec: RunSpec) -> str | None:

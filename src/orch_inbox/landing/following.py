@@ -7,20 +7,28 @@ from orch_inbox.git.program import Git
 from orch_inbox.runtime.context import Context
 
 
-def catch_up(ctx: Context, run: Run, spec: RunSpec) -> Run:
-    """Move the run's base to where that branch is now, so that a task which mends a clash starts from there too."""
+def latest_base(ctx: Context, run: Run) -> str:
+    """Where that branch is now. If it has lost what the run took from it, the run keeps its base for good."""
     git, was = Git(run.workspace), run.base_commit or ""
     if not run.follows or (tip := git.commit_of(run.follows)) == was:
-        return run
-    if moved_on := bool(tip and git.contains(tip, was)):
-        base.share(run.workspace, spec, run.run_id, tip or "")
+        return was
+    if tip and git.contains(tip, was):
+        return tip
+    why = "was rewritten" if tip else "is gone"
+    run.unfollowed = f"The run no longer follows {run.followed_branch()}, which {why}. It stays on {was[:12]}."
     with ctx.write() as tx:
-        run = tx.get(Run, run.run_id)
-        if run.follows and run.base_commit == was:  # else `run edit` has given it another base meanwhile
-            if moved_on:
-                run.base_commit = tip
-            else:
-                why = f"no longer contains {was[:12]}" if tip else "is gone"
-                run.unfollowed, run.follows = f"The run no longer follows {run.followed_branch()}, which {why}.", None
-            tx.save(run)
-    return run
+        if (stored := tx.get(Run, run.run_id)).base_commit == was:  # else `run edit` has given it another meanwhile
+            stored.unfollowed, stored.follows = run.unfollowed, None
+            tx.save(stored)
+    return was
+
+
+def adopt(ctx: Context, run: Run, spec: RunSpec, commit: str) -> None:
+    """Make it the run's base, from which later tasks start."""
+    if commit == run.base_commit:
+        return
+    base.share(run.workspace, spec, run.run_id, commit)
+    with ctx.write() as tx:
+        if (stored := tx.get(Run, run.run_id)).base_commit == run.base_commit:
+            stored.base_commit = commit
+            tx.save(stored)

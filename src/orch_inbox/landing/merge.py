@@ -32,6 +32,7 @@ class Merged(TypedDict):
     branch: str
     commit: str
     base: str
+    unfollowed: str | None
     checked: bool
     merged: list[str]
     count: int
@@ -49,13 +50,13 @@ def merge_results(ctx: Context, run: Run, *, check: bool) -> Merged:
         if not any(thread.branch for thread in done) or not run.base_commit:
             hint = f"orch status --run {run.run_id}"
             raise OrchError("wrong_state", f"run {run.run_id} has no done code task to merge", hint)
-        return _Merge(ctx, git, following.catch_up(ctx, run, spec), spec, done).onto_the_branch(check=check)
+        return _Merge(ctx, git, run, spec, done).onto_the_branch(check=check)
 
 
 class _Merge:
     def __init__(self, ctx: Context, git: Git, run: Run, spec: RunSpec, done: Sequence[Thread]) -> None:
         self._ctx, self._git, self._run, self._spec, self._done = ctx, git, run, spec, done
-        self._base = run.base_commit or ""
+        self._base = following.latest_base(ctx, run)
         self._changed = [thread for thread in done if thread.branch and thread.what_was_saved().get("changed", True)]
         self._task_of = {thread.result_commit or "": thread.task_id for thread in self._changed}
         remote.obtain(git, spec.get("remote"), run.run_id, list(self._task_of))
@@ -71,6 +72,7 @@ class _Merge:
         if checks := self._checks() if check else {}:
             self._require_passing(commit, checks)
         before = _require_ours(git, run, branch)  # the checks may have taken an hour
+        self._adopt_the_base()
         with self._ctx.write() as tx:  # both tips count as ours, in case we are killed before the branch has moved
             run = tx.get(Run, run.run_id)
             run.merged_commit = f"{before or ''} {commit}"
@@ -85,6 +87,7 @@ class _Merge:
             "branch": branch,
             "commit": commit,
             "base": self._base,
+            "unfollowed": run.unfollowed,
             "checked": bool(checks),
             "merged": self._names(self._results)[: paging.ROWS],
             "count": len(self._changed),
@@ -92,11 +95,16 @@ class _Merge:
             "left_out": left_out[: paging.ROWS],
         }
 
+    def _adopt_the_base(self) -> None:
+        """Also where it clashes with a task, so that the task which mends that starts from it."""
+        following.adopt(self._ctx, self._run, self._spec, self._base)
+
     def _combine(self) -> str:
         names = {tip: f"task {self._task_of[tip]}" if tip != self._base else "the base" for tip in self._tips}
         try:
             return merges.Merger(self._git, names).merge(self._tips)
         except merges.Conflict as conflict:
+            self._adopt_the_base()
             clashing, files = self._names(conflict.commits), conflict.files
             who = " and ".join(clashing + ["the base's new commits"] * (self._base in conflict.commits))
             body = f"Resolve the merge conflict between {who}, keeping what both intend."
@@ -140,11 +148,17 @@ class _Merge:
 
         results = list(dict.fromkeys([*first, *self._results]))
         clashing = self._names(blame.clashing(results, fails, keep_first=bool(first)))
-        where = f"with the work of {' and '.join(clashing)}" if clashing else "on the base by itself"
+        has_moved = self._base != self._run.base_commit
+        who = " and ".join(clashing + ["the base's new commits"] * (has_moved and len(clashing) == 1))
+        where = f"with the work of {who}" if clashing else "on the base by itself"
         what = f"the {'check' if failed else 'set-up command'} `{command}` {describe_exit(failure.status)} {where}"
         body = f"In a clean checkout of all the run's work, {what}. Make it pass, keeping what each task intends."
         flags = f" --check {quote(command)}" * bool(failed and checks[command])
         hint = self._line_that_adds("mend", self._names(self._results), body) + flags
+        if clashing:
+            self._adopt_the_base()
+        elif has_moved:  # no later task should start from that
+            hint = f"Mend {self._run.followed_branch()}, and merge again. Its new commits were not taken in."
         return OrchError(
             "check_failed", what, hint, tasks=clashing, check=command, exit_code=failure.status, output=failure.output
         )

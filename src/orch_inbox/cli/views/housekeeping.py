@@ -60,6 +60,8 @@ def merge(data: Merged) -> Iterable[RenderableType]:
     yield Text.assemble(state("done", "merged"), results, plain(data["branch"], "bold"), ". To take that branch:")
     yield command(f"git merge {data['branch']}")
     yield Text("It has passed its checks.", "dim") if data["checked"] else Text("No check was run on it.", "yellow")
+    if data["unfollowed"]:
+        yield plain(data["unfollowed"], "yellow")
     for file in data["left_out"]:
         yield plain(f"Not in it: {file['path']} of {file['task_id']}, which is in {file['folder']}", "yellow")
     if data["unfinished"]:

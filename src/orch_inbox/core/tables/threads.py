@@ -59,6 +59,11 @@ def finished_in_worktrees(tx: Transaction, run_id: str) -> list[Thread]:
     return tx.all(Thread, "run_id = ? AND finished_at IS NOT NULL AND folder IS NOT NULL ORDER BY task, seq", run_id)
 
 
+def commits_built_on(tx: Transaction, run_id: str) -> set[str]:
+    attempts = tx.all(Thread, "task IN (SELECT id FROM tasks WHERE run_id = ?) AND branch IS NOT NULL", run_id)
+    return {commit for thread in attempts for commit in (thread.built_on or thread.start_commit or "").split()}
+
+
 def held_by(tx: Transaction, agent: str) -> list[Thread]:
     return tx.all(Thread, "claimed_by = ? AND finished_at IS NULL ORDER BY seq", agent)
 
