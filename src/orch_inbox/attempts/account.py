@@ -39,10 +39,12 @@ class Account:
         with ctx.read() as tx:
             self.run = tx.get(Run, thread.run_id)
             self.notes = Notes(worktree.private, [])
-            upstream = [] if self.notes.floors else threads.upstream_results(tx, thread.task)
+            upstream = (thread.built_on or "").split()
+            if not (self.notes.floors or upstream):
+                upstream = [other.result_commit or "" for other in threads.upstream_results(tx, thread.task)]
             outputs = tasks.spec(tx, thread.task).get("outputs", ())
         self.thread, self.worktree, self.start = thread, worktree, thread.start_commit or ""
-        self.base = self.notes.base or worktree.git.fork_point(self.run.base_commit or "", self.start)
+        self.base = self.notes.base or worktree.git.fork_point(self.run.tip or self.run.base_commit or "", self.start)
         self.outputs = self.within(outputs)
         self.rescued = rescue.folder_for(ctx, thread)
         self._copies = f"{worktree.folder}.before-checks"
@@ -51,7 +53,7 @@ class Account:
             self.notes.save()
         self._include = {name for path in self._to_include(include) for name in (path, f"{path}/")}
         if not self.notes.floors:  # an earlier release made the worktree, or it was made again from its branch
-            self.notes.floors = worktree.git.independent(self.base, [other.result_commit or "" for other in upstream])
+            self.notes.floors = worktree.git.independent(self.base, upstream)
         self.history = History(worktree, self.notes.floors, self.start)
         self.floors = self.notes.floors
         if self.history.taken_in:
@@ -155,13 +157,15 @@ class Account:
         return Screening(self.worktree.git, self.snapshot, self.floors, screened, self.notes.secrets)
 
     def left_behind(self) -> list[str]:
-        return self.history.left_behind(self.base)
+        return self.history.left_behind(self.base, may_drop_the_base=not self.run.tip)
 
     def rewritten_floors(self, parents: Sequence[str]) -> list[str]:
         """The upstream results that these commits hold only as copies, as after a rebase."""
-        upstream = [floor for floor in self.notes.floors if floor not in (self.base, *parents)]
+        base = () if self.run.tip else (self.base,)  # a tip holds other tasks' work
+        upstream = [floor for floor in self.notes.floors if floor not in (*base, *parents)]
         absent = [floor for floor in upstream if self.worktree.git.parents([floor], parents)]
-        return [floor for floor in absent if floor not in self.left_behind()]
+        dropped = self.left_behind() if absent else []
+        return [floor for floor in absent if floor not in dropped]
 
     def discarded(self) -> set[str]:
         """The files in which a reset has thrown away the work of an earlier attempt."""

@@ -4,7 +4,7 @@ from orch_inbox.core.kinds import Mode
 from orch_inbox.core.records import Run
 from orch_inbox.core.rules import edits
 from orch_inbox.core.specs import RunSpec, TaskSpec
-from orch_inbox.core.tables import runs, threads
+from orch_inbox.core.tables import landings, runs, threads
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.runtime.context import Context
 from orch_inbox.store import location
@@ -15,15 +15,15 @@ def create_run(
     ctx: Context, run_id: str, spec: RunSpec, folder: str, tasks: Mapping[str, TaskSpec], pipeline: str | None = None
 ) -> Run:
     """Create a run with all its tasks, and the database if there is none."""
-    commit = find(folder, spec, tasks)
+    commit, has_code = find(folder, spec, tasks), _has_code(spec, tasks)
     follows = commit and _branch_of(folder, spec)
     ctx.connection.open(create=True)
-    if commit and _has_code(tasks):
+    if commit and has_code:
         share(folder, spec, run_id, commit)
     with ctx.write() as tx:
         if not (run := runs.already_created(tx, run_id, spec)):
             run = runs.create(tx, run_id, spec, folder, commit)
-            run.has_code, run.pipeline, run.follows = int(_has_code(tasks)), pipeline, follows
+            run.has_code, run.pipeline, run.follows = int(has_code), pipeline, follows
             tx.save(run)
             edits.add_all(tx, run, tasks)
     return run
@@ -33,15 +33,22 @@ def edit_run(ctx: Context, run: Run, changes: RunSpec, cleared: Sequence[str]) -
     """Worktrees that exist keep their base and their set-up. Their next `done` meets the new checks."""
     if commit := "base" in changes and find(run.workspace, changes, {}):
         follows = _branch_of(run.workspace, changes)
+        if follows and follows.startswith(tuple(f"refs/heads/orch{mark}{run.run_id}/" for mark in "/-")):
+            raise invalid(
+                f"--base: {changes['base']} is a branch of this very run", "Give the branch that it is to join."
+            )
         with ctx.read() as tx:
             spec, built_on = runs.spec(tx, run.run_id), threads.commits_built_on(tx, run.run_id)
         if run.has_code:
-            _require_nothing_dropped(run, commit, built_on)
+            _require_nothing_dropped(run, commit, built_on | {run.tip} if run.tip and run.landed else built_on)
             share(run.workspace, spec, run.run_id, commit)
     with ctx.write() as tx:
         run = runs.require(tx, run.run_id)
-        if commit:
-            run.base_commit, run.follows, run.unfollowed = commit, follows, None
+        if commit and run.tip and (run.landed or run.intended or threads.with_a_branch(tx, run.run_id)):
+            run.follows, run.unfollowed = follows or commit, None  # it enters through the queue
+        elif commit:
+            run.base_commit, run.follows, run.unfollowed, run.tip = commit, follows, None, run.tip and commit
+        landings.try_again(tx, run)
         kept = {key: value for key, value in runs.spec(tx, run.run_id).items() if key not in cleared}
         runs.replace_spec(tx, run, cast(RunSpec, kept) | changes)
 
@@ -78,7 +85,7 @@ def find(folder: str, spec: RunSpec, tasks: Mapping[str, TaskSpec]) -> str | Non
     if base and not commit:
         _require_repository(folder, "--base")
         raise invalid(f"--base: git knows no commit {base!r} in {folder}")
-    return _for_code(folder, commit) if _has_code(tasks) else commit
+    return _for_code(folder, commit) if _has_code(spec, tasks) else commit
 
 
 def allow_mode(ctx: Context, run_id: str, mode: Mode | None) -> None:
@@ -99,8 +106,8 @@ def allow_mode(ctx: Context, run_id: str, mode: Mode | None) -> None:
         tx.save(run)
 
 
-def _has_code(tasks: Mapping[str, TaskSpec]) -> bool:
-    return any(spec.get("execution_mode") == "code" for spec in tasks.values())
+def _has_code(run: RunSpec, tasks: Mapping[str, TaskSpec]) -> bool:
+    return run.get("land", False) or any(spec.get("execution_mode") == "code" for spec in tasks.values())
 
 
 def share(workspace: str, spec: RunSpec, run_id: str, commit: str) -> None:

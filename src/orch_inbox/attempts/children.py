@@ -9,11 +9,12 @@ from orch_inbox.git.program import REDIRECTS
 from orch_inbox.git.worktree import lock_file
 from orch_inbox.runtime.context import Context
 
+_NOT_INHERITED = {*REDIRECTS, "ORCH_AGENT", "ORCH_THREAD"}
 _NOTICE_WITHIN = 0.2  # seconds from a thread's end until its command is stopped
 
 
 def environment_of_the_run(ctx: Context, run: Run) -> dict[str, str]:
-    return {name: value for name, value in ctx.caller.env.items() if name not in REDIRECTS} | {
+    return {name: value for name, value in ctx.caller.env.items() if name not in _NOT_INHERITED} | {
         **ctx.connection.database.environment(),
         "ORCH_RECONNECT": ctx.caller.env.get("ORCH_RECONNECT", "60"),
         "ORCH_RUN": run.run_id,

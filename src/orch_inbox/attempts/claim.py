@@ -39,7 +39,9 @@ def take(
                 if not thread:
                     break
                 run, is_new = tx.get(Run, thread.run_id), thread.status == "pending"
-                if is_new and (error := _lost_workspace(ctx, run, thread) or _read_only_git(ctx, run, thread)):
+                if is_new and (
+                    error := _pause(run) or _lost_workspace(ctx, run, thread) or _read_only_git(ctx, run, thread)
+                ):
                     if thread_id:
                         raise error
                     lost = lost or error
@@ -59,6 +61,14 @@ def take(
     if lost:
         raise lost
     return None
+
+
+def _pause(run: Run) -> OrchError | None:
+    if not run.paused:
+        return None
+    return OrchError(
+        "wrong_state", f"run {run.run_id} is paused: {run.paused}", f"inbox claim --wait --run {run.run_id}"
+    )
 
 
 def _may_lack_commits(ctx: Context, tx: Transaction, run: Run) -> bool:
@@ -93,12 +103,20 @@ def _place(ctx: Context, tx: Transaction, run: Run, thread: Thread) -> None:
 
 
 def ready(ctx: Context, thread: Thread) -> Thread:
-    """Prepare its folder, or finish what a killed claim began. If that fails, so does the attempt."""
-    if not (thread.live and thread.stage == "preparing"):
+    """Prepare its folder, or merge in what has landed since it was sent back. If that fails, so does the attempt."""
+    if not needs_readying(thread):
         return thread
+    if thread.stage == "updating" and ctx.caller.keeper != "loop":
+        with ctx.read() as tx:
+            if thread.is_under_a_loop(tx.now):  # which does it, outside any sandbox
+                return thread
     from orch_inbox.attempts import folder
 
     return folder.prepare_or_fail(ctx, thread)
+
+
+def needs_readying(thread: Thread) -> bool:
+    return thread.live and thread.stage in ("preparing", "updating")
 
 
 def require_unended(tx: Transaction, queue: Queue) -> None:

@@ -9,7 +9,10 @@ from orch_inbox.core.tables import questions, runs, tasks
 from orch_inbox.errors import SentBack
 from orch_inbox.processes.spawn import describe_exit
 from orch_inbox.runtime.context import Context
-from orch_inbox.typing_lite import Sequence
+from orch_inbox.typing_lite import TYPE_CHECKING, Sequence
+
+if TYPE_CHECKING:
+    from orch_inbox.attempts.account import Account
 
 
 def require_all(ctx: Context, thread: Thread) -> None:
@@ -44,6 +47,19 @@ def require_success(ctx: Context, thread: Thread, command: str, what: str = "the
     status, output = children.run_shell(ctx, thread, command)
     if status:
         raise refusal(f"{what} `{command}` {describe_exit(status)}", check=command, exit_code=status, output=output)
+
+
+def set_up_again(ctx: Context, account: "Account") -> None:
+    with ctx.read() as tx:
+        command = runs.spec(tx, account.run.run_id).get("setup")
+    if command:
+        account.before_a_command()
+        try:
+            require_success(ctx, account.thread, command, "the set-up command")
+            account.notes.set_up_due = False
+        finally:
+            account.look_again()
+            account.after_a_command(set_up=True)
 
 
 def refusal(cause: str, **details: object) -> SentBack:

@@ -5,13 +5,16 @@ import os
 from orch_inbox.attempts import conditions, work
 from orch_inbox.attempts.account import Account
 from orch_inbox.core.kinds import Cause
-from orch_inbox.core.shapes import Saved, Submission
+from orch_inbox.core.records import Task
+from orch_inbox.core.shapes import Handover, Saved, Submission
+from orch_inbox.core.tables import landings
 from orch_inbox.errors import OrchError
-from orch_inbox.git import commits
+from orch_inbox.git import commits, local_files
 from orch_inbox.git.program import printable
 from orch_inbox.runtime.context import Context
 from orch_inbox.typing_lite import Iterable
 
+_FILES_NAMED = 200
 _OR_INCLUDE = "If it is meant to be there, as in a test's fixture, add `--include PATH`."
 
 
@@ -78,17 +81,20 @@ def _require_changes(account: Account, submission: Submission) -> None:
         raise _refusal("no_changes", "the task has changed nothing that would be committed", hint, unseen)
 
 
-def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Saved, list[str]]:
-    """Commit and push the work. Returns what the reply says of that, and the concerns that it raises."""
+def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Saved, Handover]:
+    """Commit and push the work. Returns what the reply says of that, and what else there is to know."""
     thread, worktree = account.thread, account.worktree
-    result = work.commit(account, submission["report"]["summary"] if submission["source"] == "worker" else None)
+    result = work.commit(account, work.summary_for_a_commit(submission))
     left_out = {
         "Left out of the commit as credentials": account.findings().credentials,
         "Left out of the commit, being repositories of their own": account.work & account.snapshot.repositories,
     }
     ignored = set(commits.lacking(worktree, account.outputs)).difference(*left_out.values())
     left_out["Declared outputs that git ignores, and so in no commit"] = ignored
-    if not ignored:  # else making that output was the task
+    with ctx.read() as tx:
+        has_landed = bool(account.run.tip and landings.on_the_tip(tx, [tx.get(Task, thread.task)]))
+    may_be_empty = has_landed or bool(thread.handed_over().get("files"))  # what it changed may have landed since
+    if not (ignored or may_be_empty):  # making an output that git ignores may have been the task
         _require_changes(account, submission)
     discarded = account.discarded()
     work.push(ctx, thread, worktree, result)
@@ -99,7 +105,7 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     saved["commit"], saved["changed"] = result, _has_changes(account)
     if submission["include"]:
         concerns.append(f"Committed on the worker's word, with --include: {', '.join(submission['include'])}")
-    if not (saved["changed"] or saved.get("left_out") or submission["no_changes"]):
+    if not (saved["changed"] or saved.get("left_out") or submission["no_changes"] or may_be_empty):
         concerns.append("The command changed nothing.")
     if undone := account.notes.undone - account.work:
         copies = f" The worker's versions are in {account.rescued}." * os.path.isdir(account.rescued)
@@ -110,11 +116,26 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
         changed = printable(worktree.git.paths("diff-tree", "-r", "--name-only", account.start, result), 10**9)
         if kept := [name for name in thread.conflict_list() if name not in changed]:
             concerns.append(f"Only one side of the conflict was kept in: {', '.join(kept)}")
-    return saved, concerns
+    return saved, {
+        "concerns": concerns,
+        "files": printable(account.work - account.findings().withheld, _FILES_NAMED),
+        "floors": account.floors,
+        "merges": [floor for floor in account.floors if floor != account.base],
+        "copies": _copy_the_artifacts(account, submission),
+    }
 
 
-def describe_analysis(account: Account) -> tuple[Saved, list[str]]:
-    return _describe(account, {"Changed by an analysis task, and so in no commit": account.work})
+def describe_analysis(account: Account, submission: Submission) -> tuple[Saved, Handover]:
+    saved, concerns = _describe(account, {"Changed by an analysis task, and so in no commit": account.work})
+    return saved, {"concerns": concerns, "copies": _copy_the_artifacts(account, submission)}
+
+
+def _copy_the_artifacts(account: Account, submission: Submission) -> dict[str, str]:
+    """In a landing run, a loop will use the worktree again. Returns where the copy of each is."""
+    named = submission["report"].get("artifacts", ()) if account.run.tip and account.thread.log else ()
+    inside = {given: path for given in named for path in account.within([given])}
+    local_files.copy(account.worktree.folder, account.rescued, inside.values())
+    return {given: f"{account.rescued}/{path}" for given, path in inside.items()}
 
 
 def _describe(account: Account, left_out: dict[str, set[str]]) -> tuple[Saved, list[str]]:
@@ -129,7 +150,8 @@ def _describe(account: Account, left_out: dict[str, set[str]]) -> tuple[Saved, l
 
 
 def _has_changes(account: Account) -> bool:
-    return bool(account.work - account.findings().withheld or account.thread.conflicts)
+    takes_in = account.run.tip and account.floors != [account.base]  # as the task for the base's new commits does
+    return bool(account.work - account.findings().withheld or account.thread.conflicts or takes_in)
 
 
 def _refusal(cause: Cause, what: str, hint: str, files: Iterable[str]) -> OrchError:

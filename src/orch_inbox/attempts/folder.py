@@ -3,15 +3,14 @@
 import os
 
 from orch_inbox import credentials, jsontext
-from orch_inbox.attempts import children, patience, work
+from orch_inbox.attempts import children, lease, patience, update, work
 from orch_inbox.attempts.account import Account
-from orch_inbox.attempts.lease import Renewal
-from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.rules import failure
-from orch_inbox.core.tables import runs, threads
+from orch_inbox.core.tables import runs, spares, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import DatabaseError, OrchError, RemoteAway
-from orch_inbox.git import branches, index, local_files, remote, submodules
+from orch_inbox.git import branches, index, local_files, remote, reuse, submodules
 from orch_inbox.git.notes import Notes
 from orch_inbox.git.program import Git, printable, readable
 from orch_inbox.git.worktree import Worktree
@@ -22,8 +21,8 @@ from orch_inbox.store import location
 
 def assign(ctx: Context, tx: Transaction, thread: Thread) -> None:
     """Name the worktree of a thread that is being claimed, if it needs one."""
-    code = thread.execution_mode == "code"
-    if code or (thread.execution_mode == "analysis" and threads.upstream_results(tx, thread.task)):
+    run, code = tx.get(Run, thread.run_id), thread.execution_mode == "code"
+    if _needs_a_worktree(tx, thread):
         # A worker that claims for itself may be in a sandbox that can write only to the project.
         root = (
             location.folder_outside_the_checkout(ctx.files, ctx.caller.env)
@@ -31,8 +30,34 @@ def assign(ctx: Context, tx: Transaction, thread: Thread) -> None:
             else ctx.files
         )
         thread.stage = "preparing"
-        thread.folder = os.path.join(root, "worktrees", thread.run_id, thread.file_name)
+        parent, is_reused = os.path.join(root, "worktrees", thread.run_id), run.tip and ctx.caller.keeper == "loop"
+        own = os.path.join(parent, f"work-{thread.short_id}" if is_reused else thread.file_name)
+        thread.folder = (is_reused and _take_a_spare(tx, thread, parent)) or own
         thread.branch = branches.usual(thread.run_id, f"{thread.task_id}-{thread.attempt_no}") if code else None
+
+
+def _needs_a_worktree(tx: Transaction, thread: Thread) -> bool:
+    if thread.execution_mode != "analysis":
+        return thread.execution_mode == "code"
+    return bool(tx.get(Task, thread.task).starts_from if thread.author else threads.upstream_results(tx, thread.task))
+
+
+def _take_a_spare(tx: Transaction, thread: Thread, parent: str) -> str | None:
+    for spare in spares.of_run(tx, thread.run_id):
+        is_here = os.path.dirname(spare.folder) == parent and os.path.isdir(spare.folder)
+        if is_here and spare.checkout == thread.checkout and spares.remove_if_free(tx, spare.folder):
+            return spare.folder
+    return None
+
+
+def _builds_on(tx: Transaction, run: Run, thread: Thread) -> tuple[str, list[str]]:
+    """The commit that its worktree starts from, and those that are merged into that."""
+    more = tx.get(Task, thread.task).starts_from
+    if more and thread.author:
+        return more, []
+    if run.tip:
+        return run.tip, [more] if more else []
+    return run.base_commit or "", [other.result_commit or "" for other in threads.upstream_results(tx, thread.task)]
 
 
 def require_reachable(ctx: Context, thread: Thread) -> None:
@@ -40,16 +65,18 @@ def require_reachable(ctx: Context, thread: Thread) -> None:
     with ctx.read() as tx:
         run = tx.get(Run, thread.run_id)
         name = runs.spec(tx, run.run_id).get("remote")
-        builds_on = [*threads.upstream_results(tx, thread.task), *filter(None, [_work_to_go_on_from(tx, thread)])]
-    if thread.execution_mode == "code" or (builds_on and thread.execution_mode == "analysis"):
-        commits = list(filter(None, (run.base_commit, *(other.result_commit for other in builds_on))))
-        remote.obtain(Git(ctx.caller.checkout or run.workspace), name, run.run_id, commits)
+        if not _needs_a_worktree(tx, thread):
+            return
+        (base, upstream), last = _builds_on(tx, run, thread), _work_to_go_on_from(tx, run, thread)
+    commits = list(filter(None, (base, *upstream, last.result_commit if last else None)))
+    remote.obtain(Git(ctx.caller.checkout or run.workspace), name, run.run_id, commits)
 
 
 def prepare_or_fail(ctx: Context, thread: Thread) -> Thread:
+    step = update.merge_the_tip_in if thread.stage == "updating" else _prepare
     try:
-        with Renewal(ctx, thread):
-            return patience.through_an_outage(ctx, thread, lambda: _prepare(ctx, thread))
+        with lease.kept_for(ctx, thread):
+            return patience.through_an_outage(ctx, thread, lambda: step(ctx, thread))
     except DatabaseError:
         raise
     except RemoteAway as away:
@@ -70,43 +97,66 @@ def _prepare(ctx: Context, thread: Thread) -> Thread:
         with ctx.read() as tx:
             thread = threads.latest(tx, thread)
             run, spec = tx.get(Run, thread.run_id), runs.spec(tx, thread.run_id)
-            upstream = [other.result_commit or "" for other in threads.upstream_results(tx, thread.task)]
-            last = _work_to_go_on_from(tx, thread)
+            (base, upstream), last = _builds_on(tx, run, thread), _work_to_go_on_from(tx, run, thread)
         if thread.stage != "preparing" or not thread.live:
             return thread
         # If the last folder is on another machine, only what was committed and pushed there can be had.
         own = work.save(ctx, last).get("commit", last.result_commit) if last else None
-        needed = [run.base_commit or "", *filter(None, [own]), *upstream]
+        needed = [base, *filter(None, [own]), *upstream]
         if spec.get("remote") or thread.checkout or (last and last.checkout):
             remote.obtain(worktree.repository, spec.get("remote"), thread.run_id, needed)
-        thread.start_commit, conflicts = _check_out(ctx, worktree, needed[0], own, upstream, spec.get("remote"))
-        thread.branch = worktree.branch
-        os.makedirs(thread.place(run), exist_ok=True)
-        if last:
-            conflicts += [name for name in _carry_over(ctx, last, thread, worktree) if name not in conflicts]
-        _set_up(ctx, thread, worktree, spec.get("setup"), is_pristine=not (last or conflicts), may_fail=bool(conflicts))
+
+        def fill(ignored: set[str] | None) -> list[str]:
+            thread.start_commit, conflicts = _check_out(ctx, worktree, base, own, upstream, spec.get("remote"), ignored)
+            thread.branch = worktree.branch
+            os.makedirs(thread.place(run), exist_ok=True)
+            if last:
+                conflicts += [name for name in _carry_over(ctx, last, thread, worktree) if name not in conflicts]
+            is_pristine = not (last or conflicts)
+            _set_up(ctx, thread, worktree, spec.get("setup"), is_pristine=is_pristine, may_fail=bool(conflicts))
+            return conflicts
+
+        left = Notes(worktree.private, []).left_ignored if reuse.is_possible(worktree) else None
+        try:
+            conflicts = fill(left)
+        except OrchError as error:
+            if left is None or isinstance(error, DatabaseError) or error.code != "storage":
+                raise
+            conflicts = fill(None)  # what an earlier task left in it may be the cause
         with ctx.write() as tx:
             ready = threads.latest(tx, thread)
             ready.stage, ready.start_commit, ready.branch = "working", thread.start_commit, thread.branch
             ready.built_on = " ".join(Notes(worktree.private, []).floors)
+            ready.landed_before = run.landed
             ready.conflicts = jsontext.dumps(conflicts) if conflicts else None
             tx.save(ready)
     return ready
 
 
 def _check_out(
-    ctx: Context, worktree: Worktree, base: str, own: str | None, upstream: list[str], remote_name: str | None
+    ctx: Context,
+    worktree: Worktree,
+    base: str,
+    own: str | None,
+    upstream: list[str],
+    remote_name: str | None,
+    ignored: set[str] | None,
 ) -> tuple[str, list[str]]:
-    """Make the worktree. Returns the commit that it starts from, and the files that conflict."""
+    """Make the worktree, or use it again with these ignored files in it. Returns its start, and what conflicts."""
     floors = worktree.repository.independent(base, upstream)
     first, *others = worktree.repository.independent(own, [base, *upstream]) if own else floors
     remote.obtain_large_files(worktree.repository, remote_name, [first, *others])
-    worktree.create(first)
+    if ignored is None:
+        worktree.create(first)
+    else:
+        reuse.switch(worktree, first, ignored, drop_other_ignored=False)
     conflicts = worktree.merge_in(others)
     start = (worktree.git.commit_of("HEAD") or "") if others else first
     index.copy(worktree, "index", "orch-index")
-    notes = Notes(worktree.private, floors)
+    notes = Notes(worktree.private, floors, afresh=True)
     notes.base = base
+    if ignored:
+        notes.ignored, notes.set_up_at = ignored, notes.now()
     notes.baseline = None if own or conflicts else (floors, start)
     notes.secrets = credentials.traces_of(ctx.secrets())
     notes.save()
@@ -146,8 +196,10 @@ def _set_up(
     Account(ctx, thread, worktree).after_a_command(set_up=True)
 
 
-def _work_to_go_on_from(tx: Transaction, thread: Thread) -> Thread | None:
+def _work_to_go_on_from(tx: Transaction, run: Run, thread: Thread) -> Thread | None:
     for attempt in reversed(threads.of_task(tx, thread.task) if thread.execution_mode == "code" else []):
+        if run.tip and attempt.status == "done":  # the tip has it
+            break
         if attempt.attempt_no < thread.attempt_no and attempt.branch and attempt.stage != "preparing":
             return attempt
         if attempt.fresh:

@@ -1,4 +1,4 @@
-"""Keeping a thread's lease while something slow runs for it."""
+"""Keeping a lease while something slow runs for it."""
 
 from _thread import allocate_lock, start_new_thread
 
@@ -6,16 +6,22 @@ from orch_inbox.clock import SECOND
 from orch_inbox.core.records import Thread
 from orch_inbox.core.rules import claims, supervision
 from orch_inbox.core.tables import threads
+from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.runtime.context import Context
+from orch_inbox.typing_lite import Callable
+
+
+def kept_for(ctx: Context, thread: Thread) -> "Renewal":
+    renew = supervision.heartbeat if ctx.caller.keeper == "loop" else claims.renew
+    return Renewal(ctx, thread.holder, thread.lease, lambda tx: renew(tx, threads.latest(tx, thread)))
 
 
 class Renewal:
-    """Renews the lease in the background, on a connection that is opened only if that becomes necessary."""
+    """Renews a lease in the background, on a connection that is opened only if that becomes necessary."""
 
-    def __init__(self, ctx: Context, thread: Thread) -> None:
-        self._ctx = ctx
-        self._thread = thread
+    def __init__(self, ctx: Context, holder: str, lease: int, renew: Callable[[Transaction], None]) -> None:
+        self._ctx, self._holder, self._lease, self._renew = ctx, holder, lease, renew
         self._needed = allocate_lock()  # bare locks, since importing `threading` would show in a claim
         self._running = allocate_lock()
 
@@ -29,14 +35,13 @@ class Renewal:
         self._running.acquire()
 
     def _renew_until_released(self) -> None:
-        renew = supervision.heartbeat if self._ctx.caller.keeper == "loop" else claims.renew
         ctx = None
         try:
-            while not self._needed.acquire(timeout=min(self._thread.lease / 3 / SECOND, 60)):
+            while not self._needed.acquire(timeout=min(self._lease / 3 / SECOND, 60)):
                 ctx = ctx or self._ctx.twin()
                 try:
-                    with ctx.write(self._thread.holder) as tx:
-                        renew(tx, threads.latest(tx, self._thread))
+                    with ctx.write(self._holder) as tx:
+                        self._renew(tx)
                 except OrchError:
                     continue  # the foreground meets the same fault, and reports it
         finally:

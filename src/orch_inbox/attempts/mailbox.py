@@ -52,6 +52,13 @@ def deliver_messages(ctx: Context, tx: Transaction, thread: Thread) -> list[view
     return [views.message(message) for message in new]
 
 
+def deliver_the_return(ctx: Context, tx: Transaction, thread: Thread) -> None:
+    """A refusal of `done` says all that the message about a result that came back does."""
+    unshown = mail.for_thread(tx, thread)
+    returns = {message.message_id for message in mail.messages_in(tx, unshown) if message.kind == "returned"}
+    _once_shown(ctx, [item for item in unshown if item.message_id in returns])
+
+
 def refusal_with_messages(ctx: Context, tx: Transaction, thread: Thread) -> OrchError:
     hint = "Read them, act on them if need be, and run `done` again."
     refusal = OrchError(
@@ -69,7 +76,7 @@ def has_news(tx: Transaction, thread: Thread) -> bool:
 
 
 def has_an_unshown_answer(tx: Transaction, thread: Thread) -> bool:
-    return any(message.kind == "answer" for message in mail.messages_in(tx, mail.for_thread(tx, thread)))
+    return any(message.kind in ("answer", "returned") for message in mail.messages_in(tx, mail.for_thread(tx, thread)))
 
 
 def catch_up(ctx: Context, agent: str, thread_id: str, question: Question | None) -> News:

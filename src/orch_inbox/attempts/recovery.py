@@ -56,12 +56,11 @@ def _run_or_fail(ctx: Context, thread: Thread) -> None:
 
 
 def _run(ctx: Context, thread: Thread) -> None:
-    from orch_inbox.attempts import children, claim, finish
-    from orch_inbox.attempts.lease import Renewal
+    from orch_inbox.attempts import children, claim, finish, lease
     from orch_inbox.core.rules import results
     from orch_inbox.processes.spawn import describe_exit
 
-    with Renewal(ctx, thread):
+    with lease.kept_for(ctx, thread):
         if not (thread := claim.ready(ctx, thread)).live:
             return
         with ctx.read() as tx:

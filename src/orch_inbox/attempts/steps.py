@@ -1,4 +1,4 @@
-"""The straight line from a report to the end of a thread that has a worktree: verify, check, save, record.
+"""The straight line from a report to the end of a thread that has a worktree: verify, check, save, hand over.
 
 The thread's `stage` names the next step, and each step can be run again, so any process can go on where another has
 died. Under a loop the worker may be in a sandbox that keeps it from .git. It then runs only the checks, and leaves the
@@ -9,13 +9,13 @@ import fcntl
 import os
 
 from orch_inbox import jsontext
-from orch_inbox.attempts import claim, conditions, delivery, patience, stages, work
+from orch_inbox.attempts import claim, conditions, delivery, lease, mailbox, patience, stages, work
 from orch_inbox.attempts.account import Account
-from orch_inbox.attempts.lease import Renewal
 from orch_inbox.core.kinds import Stage
 from orch_inbox.core.records import Thread
+from orch_inbox.core.rules import claims
 from orch_inbox.core.shapes import Submission
-from orch_inbox.core.tables import runs, threads
+from orch_inbox.core.tables import threads
 from orch_inbox.errors import DatabaseError, ErrorView, OrchError, SentBack
 from orch_inbox.git.program import readable
 from orch_inbox.runtime.context import Context
@@ -24,25 +24,72 @@ from orch_inbox.text import quote
 from orch_inbox.typing_lite import Callable
 
 
-def see_through(ctx: Context, thread: Thread, submitted: Submission) -> None:
-    """Put a report on its way, and stay until it has gone as far as it can. Raises if it is sent back."""
-    thread = claim.ready(ctx, thread)
-    with Renewal(ctx, thread), _Turn(thread, submitted):
-        thread = stages.begin(ctx, thread, submitted)
-        ours = thread.submission
-        while thread.live and thread.stage != "working":
+def see_through(ctx: Context, thread: Thread, submitted: Submission) -> bool:
+    """Put a report on its way, and stay until it has gone as far as it can. Raises if it is sent back.
+
+    True if it got as far as being handed in.
+    """
+    is_done = submitted["report"]["outcome"] == "done"
+    if thread.stage == "updating" and is_done:
+        tell_why_it_came_back(ctx, thread)
+        return False
+    thread = claim.ready(ctx, thread) if thread.stage == "preparing" else thread
+    with lease.kept_for(ctx, thread), _Turn(thread, submitted):
+        if thread.is_handed_in and is_done and _has_nothing_new(ctx, thread, submitted):
+            stages.reword(ctx, thread, submitted)
+            return True
+        if not (begun := stages.begin(ctx, thread, submitted)):
+            return False
+        thread = begun
+        while thread.live and thread.stage in _STEPS:
             thread = _await_the_loop(ctx, thread) if _is_left_to_the_loop(ctx, thread) else take_step(ctx, thread)
-    if thread.live and thread.submission == ours and thread.refusal:
-        refusal: ErrorView = jsontext.loads(thread.refusal)
-        raise SentBack(refusal["code"], refusal["message"], refusal["hint"], **refusal["details"])
+    if thread.live and thread.submission == begun.submission and thread.refusal:
+        raise _as_an_error(thread.refusal)
+    return thread.is_handed_in or thread.status == "answered"
+
+
+def tell_why_it_came_back(ctx: Context, thread: Thread) -> None:
+    """Raise the queue's refusal, once the worktree has what has landed. It returns only if the thread has moved on."""
+    with ctx.write(thread.holder) as tx:
+        claims.touch(tx, thread := threads.latest(tx, thread))
+    while thread.live and thread.stage == "updating":
+        thread = _await_the_loop(ctx, thread) if _is_left_to_the_loop(ctx, thread) else take_step(ctx, thread)
+    if thread.live and thread.refusal:
+        with ctx.read() as tx:
+            mailbox.deliver_the_return(ctx, tx, thread)
+        refusal = _as_an_error(thread.refusal)
+        refusal.shows = True
+        raise refusal
+
+
+def _as_an_error(stored: str) -> SentBack:
+    refusal: ErrorView = jsontext.loads(stored)
+    return SentBack(refusal["code"], refusal["message"], refusal["hint"], **refusal["details"])
+
+
+def _has_nothing_new(ctx: Context, thread: Thread, submitted: Submission) -> bool:
+    """Whether the folder still holds just what was handed in. From a sandbox, that cannot be seen."""
+    if not (worktree := work.worktree_of(ctx, thread)).exists:
+        return True
+    if not (thread.branch and os.path.isfile(f"{worktree.folder}/.git") and os.access(worktree.private, os.W_OK)):
+        return not thread.branch and thread.submitted()["report"] == submitted["report"]
+    with worktree.lock():
+        return work.is_as_delivered(
+            Account(ctx, thread, worktree, [*thread.submitted()["include"], *submitted["include"]])
+        )
 
 
 def is_for_the_loop(thread: Thread) -> bool:
-    return thread.live and thread.stage in _IN_THE_WORKTREE
+    """The tip is merged in only once the command has been heard from, since it may be about to exit."""
+    return thread.live and (
+        thread.stage in _IN_THE_WORKTREE or (thread.stage, thread.status) == ("updating", "claimed")
+    )
 
 
 def take_step(ctx: Context, thread: Thread) -> Thread:
     """Do what the thread's stage names, and return the thread as it is then."""
+    if thread.stage == "updating":
+        return claim.ready(ctx, thread)
     step = _check if thread.stage == "checking" else _step_in_the_worktree
     try:
         return patience.through_an_outage(ctx, thread, lambda: step(ctx, thread))
@@ -78,9 +125,9 @@ def _step_in_the_worktree(ctx: Context, thread: Thread) -> Thread:
 
 def _verify(ctx: Context, thread: Thread, account: Account) -> Thread:
     account.note_an_interrupted_check()
-    if thread.branch and thread.conflicts:
+    if thread.branch and (thread.conflicts or account.notes.set_up_due):  # it has run on other files than these
         delivery.require_resolved(account)
-        _set_up_again(ctx, thread, account)
+        conditions.set_up_again(ctx, account)
     checks = conditions.require_met(ctx, thread)
     if not checks:
         return _deliver(ctx, thread, account)
@@ -88,19 +135,6 @@ def _verify(ctx: Context, thread: Thread, account: Account) -> Thread:
         delivery.require_deliverable(account)
     account.before_the_checks()
     return stages.go_on(ctx, thread, "checking")
-
-
-def _set_up_again(ctx: Context, thread: Thread, account: Account) -> None:
-    """It first ran on files with conflicts in them."""
-    with ctx.read() as tx:
-        command = runs.spec(tx, thread.run_id).get("setup")
-    if command:
-        account.before_a_command()
-        try:
-            conditions.require_success(ctx, thread, command, "the set-up command")
-        finally:
-            account.look_again()
-            account.after_a_command(set_up=True)
 
 
 def _check(ctx: Context, thread: Thread) -> Thread:
@@ -120,7 +154,7 @@ def _save(ctx: Context, thread: Thread, account: Account) -> Thread:
 
 def _deliver(ctx: Context, thread: Thread, account: Account) -> Thread:
     if not thread.branch:
-        return stages.end(ctx, thread, *delivery.describe_analysis(account))
+        return stages.end(ctx, thread, *delivery.describe_analysis(account, thread.submitted()))
     delivery.require_deliverable(account)
     ended = stages.end(ctx, thread, *delivery.deliver(ctx, account, thread.submitted()))
     if ended.status == "done" and ended.result_commit:
@@ -133,6 +167,7 @@ _IN_THE_WORKTREE: dict[Stage, Callable[[Context, Thread, Account], Thread]] = {
     "tidying": _tidy,
     "saving": _save,
 }
+_STEPS = ("checking", *_IN_THE_WORKTREE)
 
 
 def _is_left_to_the_loop(ctx: Context, thread: Thread) -> bool:

@@ -5,7 +5,7 @@ import os
 from orch_inbox import jsontext
 from orch_inbox.attempts.account import Account
 from orch_inbox.core.records import Run, Thread
-from orch_inbox.core.shapes import Saved
+from orch_inbox.core.shapes import Saved, Submission
 from orch_inbox.core.tables import runs, threads
 from orch_inbox.errors import DatabaseError, OrchError, RemoteAway
 from orch_inbox.git import branches, commits, remote
@@ -28,13 +28,25 @@ def commit(account: Account, summary: str | None) -> str:
     if findings.tainted or account.has_committed_by_products() or history.is_unrelated():
         parents = history.beneath_its_own() or [account.start]  # one commit takes the place of the worker's own
     parents = [*parents, *account.rewritten_floors(parents)]  # or merging would bring their first version back
-    trailers = f"Orch-Run: {thread.run_id}\nOrch-Task: {thread.task_id}\nOrch-Thread: {thread.thread_id}"
+    # A failed attempt may have committed all of it, but with no summary.
+    lacks_a_summary = bool(summary and account.work - findings.withheld) and parents == [account.start]
+    return commits.commit(account.worktree, tree, parents, message(thread, summary), even_if_empty=lacks_a_summary)
+
+
+def message(thread: Thread, summary: str | None) -> str:
+    trailers = f"Orch-Run: {thread.run_id}\nOrch-Task: {thread.task_id}\nOrch-Thread: {thread.thread_id}\n"
     subject = thread.task_id + f": {first_line(thread.title)}" * (thread.title != thread.task_id)
-    message = "\n\n".join(filter(None, (subject, summary and clip(summary).strip(), trailers)))
-    only_saved = bool(summary and account.work - findings.withheld) and parents == [
-        account.start
-    ]  # by a failed attempt, with no summary
-    return commits.commit(account.worktree, tree, parents, f"{message}\n", even_if_empty=only_saved)
+    return "\n\n".join(filter(None, (subject, summary and clip(summary).strip(), trailers)))
+
+
+def summary_for_a_commit(submitted: Submission) -> str | None:
+    """Only a worker's own words, since a command's output may hold anything."""
+    return submitted["report"]["summary"] if submitted["source"] == "worker" else None
+
+
+def is_as_delivered(account: Account) -> bool:
+    tree = commits.write_tree(account.worktree, account.snapshot, account.work - account.findings().withheld)
+    return tree == account.worktree.git("rev-parse", f"{account.thread.result_commit}^{{tree}}")
 
 
 def push(ctx: Context, thread: Thread, worktree: Worktree, result: str) -> None:
@@ -53,7 +65,7 @@ def seal(account: Account, result: str) -> None:
 
 def save(ctx: Context, thread: Thread, *, is_over: bool = True) -> Saved:
     """Keep what an attempt has done although it is not delivering it, so that the next can go on from there."""
-    if not thread.branch or thread.stage == "preparing":
+    if not (thread.branch and thread.folder) or thread.stage == "preparing":
         return {}
     worktree = worktree_of(ctx, thread)
     with worktree.lock():
@@ -61,11 +73,14 @@ def save(ctx: Context, thread: Thread, *, is_over: bool = True) -> Saved:
             return {}
         with ctx.read() as tx:
             thread = threads.latest(tx, thread)  # another process may have saved it while we waited for the lock
-        return save_account(ctx, Account(ctx, thread, worktree), is_over=is_over)
+        if thread.is_handed_in or not thread.folder:
+            return {}
+        account = Account(ctx, thread, worktree)
+        account.note_an_interrupted_check()
+        return save_account(ctx, account, is_over=is_over)
 
 
 def save_account(ctx: Context, account: Account, *, is_over: bool = True) -> Saved:
-    account.note_an_interrupted_check()
     thread, worktree, findings = account.thread, account.worktree, account.findings()
     git, branch = worktree.git, thread.branch or ""
     aside = [f"the branch {branches.keep(git, tip, branch)}" for tip in account.left_behind()]
@@ -111,9 +126,9 @@ def save_if_possible(ctx: Context, thread: Thread, *, is_over: bool = True) -> S
 
 
 def record(ctx: Context, thread: Thread, saved: Saved) -> None:
-    """A done attempt keeps the commit that was checked."""
+    """An attempt that is done or handed in keeps the commit that was checked."""
     with ctx.write() as tx:
-        if (thread := threads.latest(tx, thread)).status != "done":
+        if (thread := threads.latest(tx, thread)).status != "done" and not thread.is_handed_in:
             thread.result_commit, thread.saved = saved.get("commit", thread.result_commit), jsontext.dumps(saved)
             tx.save(thread)
 

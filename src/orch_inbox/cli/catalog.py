@@ -20,6 +20,8 @@ COMMANDS = {
         "reconcile",
         "retry",
         "cancel",
+        "pause",
+        "resume",
         "send",
         "status",
         "events",

@@ -11,7 +11,7 @@ from orch_inbox.cli.views import questions
 from orch_inbox.cli.views.style import console, plain
 from orch_inbox.core import forms
 from orch_inbox.core.views import QuestionView
-from orch_inbox.errors import OrchError
+from orch_inbox.errors import OrchError, invalid
 
 _LOOK_EVERY = 0.05
 
@@ -28,7 +28,10 @@ def ask(question: QuestionView, still_open: Callable[[], bool]) -> list[str] | N
                 break
             try:
                 given = _by_name(question, line.decode())
-                forms.read_answer(question, given)
+                if question["kind"] == "review":
+                    given = _with_a_note(question, given, still_open)
+                else:
+                    forms.read_answer(question, given)
             except (OrchError, UnicodeDecodeError) as error:
                 screen.print(plain(str(error), "red"))
             else:
@@ -38,6 +41,16 @@ def ask(question: QuestionView, still_open: Callable[[], bool]) -> list[str] | N
         raise
     _abandon()
     return None
+
+
+def _with_a_note(question: QuestionView, given: list[str], still_open: Callable[[], bool]) -> list[str]:
+    verdict, note = forms.with_a_note(question, given)
+    if forms.read_answer(question, verdict) != forms.CHANGES or note:
+        return given
+    console(stderr=True).print(Text("What must change: ", "bold"), end="")
+    if not (note := (_read_line(still_open) or b"").decode().strip()):
+        raise invalid("the author needs a note")
+    return [f"{forms.CHANGES}: {note}"]
 
 
 def _abandon() -> None:

@@ -6,7 +6,7 @@ from orch_inbox.errors import invalid
 from orch_inbox.text import clip
 from orch_inbox.typing_lite import Sequence
 
-APPROVE, DENY, STOP = "approve", "deny", "stop"
+APPROVE, CHANGES, DENY, STOP = "approve", "changes", "deny", "stop"
 MAX_OPTIONS = 50
 
 
@@ -52,6 +52,21 @@ def form(
 
 def approval(prompt: str, body: str | None = None, deadline: int | None = None) -> Form:
     return form(prompt, body, [option(APPROVE, "Approve"), option(DENY, "Deny")], escape=DENY, deadline=deadline)
+
+
+def review(prompt: str, body: str, to: Audience) -> Form:
+    options = [
+        option(APPROVE, "Approve"),
+        option(CHANGES, "Ask for changes", "Your note goes back to the author."),
+        option(DENY, "Deny", "The task fails."),
+    ]
+    return form(prompt, body, options, to=to, escape=DENY)
+
+
+def with_a_note(asked: Offer, given: Sequence[str]) -> tuple[Sequence[str], str | None]:
+    """Split `changes: add a test` in two, for a reviewer who has only one line to answer in."""
+    word, _, note = "\n".join(given).partition(":")
+    return ([word], note.strip() or None) if _lookup(asked["options"], word) else (given, None)
 
 
 def read_answer(asked: Offer, given: Sequence[str]) -> Answer:

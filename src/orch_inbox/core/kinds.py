@@ -29,12 +29,17 @@ Reason = (
         "replaced",
         "skipped",
         "cancelled",
+        "denied",
+        "not_landed",
     ]
 )
 """Why an attempt ended other than done."""
 
-Stage = Literal["preparing", "working", "verifying", "checking", "tidying", "saving"]
+Stage = Literal["preparing", "updating", "working", "verifying", "checking", "tidying", "saving", "in_review", "queued"]
 """What is to be done next for a claimed thread. Those after `working` are the steps of finishing it."""
+
+Verdict = Literal["approve", "changes"]
+LandingKind = Literal["result", "base", "revert"]
 
 Source = Literal["worker", "status_line", "exit"]
 """Where a report comes from: a call of `inbox`, a client's last words, or the exit of a plain command."""
@@ -45,10 +50,10 @@ Keeper = Literal["worker", "loop", "nobody"]
 Ending = Literal["exited", "cannot_start", "stopped"]
 """How one execution of a loop's command ended."""
 
-MessageKind = Literal["note", "message", "progress", "answer", "result", "late_result"]
+MessageKind = Literal["note", "message", "progress", "answer", "returned", "result", "late_result"]
 Recipient = Literal["leader", "holder"]
-QuestionKind = Literal["question", "gate", "clarify", "approval"]
-Audience = Literal["leader", "human"]
+QuestionKind = Literal["question", "gate", "clarify", "approval", "review"]
+Audience = Literal["leader", "human", "reviewer"]
 AgentState = Literal["working", "waiting", "blocked", "done"]
 
 EventType = Literal[
@@ -62,6 +67,8 @@ EventType = Literal[
     "task_stale",
     "task_parked",
     "task_retried",
+    "task_queued",
+    "task_returned",
     "task_done",
     "task_failed",
     "task_skipped",
@@ -73,6 +80,9 @@ EventType = Literal[
     "question_withdrawn",
     "answer_refused",
     "run_created",
+    "run_paused",
+    "run_resumed",
+    "base_taken_in",
     "run_done",
     "run_failed",
     "run_cancelled",
@@ -88,6 +98,7 @@ Act = Literal[
     "question_reopened",
     "question_forwarded",
     "retry_forced",
+    "cancel_forced",
     "gate_skipped",
     "gate_removed",
     "run_deleted",

@@ -3,7 +3,8 @@
 from orch_inbox import jsontext
 from orch_inbox.core import kinds, states
 from orch_inbox.core.row import GENERATED, Record, Row
-from orch_inbox.core.shapes import Answer, Form, Report, Saved, Submission
+from orch_inbox.core.shapes import Answer, Form, Handover, Report, Saved, Submission
+from orch_inbox.errors import ErrorView
 from orch_inbox.typing_lite import cast
 
 LEADER = "leader"
@@ -20,10 +21,11 @@ class Run(Record[states.RunStatus]):
     workspace: str
     subfolder: str  # the workspace's path within its repository, such as "/web", or ""
     base_commit: str | None
-    merged_commit: str | None = None  # what `orch merge` last wrote, to tell our commits from anyone else's
-    follows: str | None = None  # the full name of the branch that the base moves with
+    merged_commit: str | None = None  # where we last put the result branch, to tell our commits from anyone else's
+    follows: str | None = None  # the full name of the branch that the base moves with, or a commit to take in
     unfollowed: str | None = None  # why it no longer does
-    passed: str | None = None  # the tree and the commands of the last merge that passed its checks
+    paused: str | None = None  # why it offers no work
+    review: str | None = None  # who reviews a task that does not say
     has_code: int = 0  # spares runs without code tasks the search for results upstream
     pipeline: str | None = None  # JSON that `pipeline start` keeps here; no rule reads it
     counts: str = "{}"
@@ -31,8 +33,18 @@ class Run(Record[states.RunStatus]):
     created_at: int
     ended_at: int | None = None
 
+    tip: str | None = None  # only a landing run has one
+    intended: str | None = None  # the next tip, once that is decided and until it is recorded
+    landed: int = 0  # how many things have landed
+    lander: str | None = None  # who holds the lease to merge or land
+    lander_until: int | None = None  # the end of that lease, or the time by which a lander is expected
+    stuck: str | None = None  # why the last lander could not go on
+    failing_tip: str | None = None  # the tip for whose failure the run was last paused
+    flaky: int = 0  # a check has failed and then passed on the same tree
+    lag: str | None = None  # why the result branch is behind the tip
+
     def followed_branch(self) -> str | None:
-        return self.follows and self.follows.split("/", 2)[2]
+        return self.follows and self.follows.split("/", 2)[-1]
 
     def task_counts(self) -> dict[states.TaskStatus, int]:
         return dict.fromkeys(states.TASK, 0) | dict(jsontext.loads(self.counts))
@@ -66,6 +78,8 @@ class Task(Record[states.TaskStatus]):
     deaths: int = 0  # of worker loops, while they held this task
     gave_up: int = 0  # it is skipped because it failed, and not by the leader's choice
     in_turn: int = 0  # its whole team gave up, and was then tried again one at a time
+    verdict_for: str | None = None  # the question of the review that it is to answer
+    starts_from: str | None = None  # the commit that it reviews, or the base that it is to take in
     attempt_no: int = 0
     thread_id: str | None = None
     claimed_by: str | None = None
@@ -95,6 +109,7 @@ class Thread(Record[states.ThreadStatus]):
     priority: int
     fresh: int
     created_at: int
+    author: str | None = None  # of the work that it reviews
 
     claimed_by: str | None = None
     claimed_at: int | None = None
@@ -111,6 +126,7 @@ class Thread(Record[states.ThreadStatus]):
     stage: kinds.Stage = "working"
     submission: str | None = None  # JSON: the last report that was put on its way
     refusal: str | None = None  # JSON: why that was sent back
+    handover: str | None = None  # JSON: what there is to know of a result that is held back
 
     checkout: str | None = None  # the holder's own, where that is not the run's workspace
     folder: str | None = None  # its worktree, if it has one
@@ -120,6 +136,8 @@ class Thread(Record[states.ThreadStatus]):
     built_on: str | None = None  # the base and the upstream results in its worktree, with spaces between
     result_commit: str | None = None
     saved: str | None = None  # JSON: what there is to say about that commit
+    landed_before: int = 0  # how many of the run's landings its worktree has
+    landed_as: str | None = None  # its commit on the tip
     log: str | None = None
     port: int | None = None  # the first of its ten, once a command has needed them
 
@@ -130,6 +148,11 @@ class Thread(Record[states.ThreadStatus]):
     @property
     def live(self) -> bool:
         return self.finished_at is None
+
+    @property
+    def is_handed_in(self) -> bool:
+        """Its result is in review or waits to land, so nothing is asked of its holder."""
+        return self.live and self.stage in ("in_review", "queued")
 
     @property
     def holder(self) -> str:
@@ -163,6 +186,35 @@ class Thread(Record[states.ThreadStatus]):
 
     def what_was_saved(self) -> Saved:
         return cast(Saved, jsontext.loads(self.saved) if self.saved else {})
+
+    def handed_over(self) -> Handover:
+        return cast(Handover, jsontext.loads(self.handover) if self.handover else {})
+
+
+class Landing(Record[states.LandingStatus]):
+    """Something to put on a run's tip. Its id is its place in the queue, which it keeps if it is sent back."""
+
+    TABLE, KEY, TRANSITIONS = "landings", "landing_id", states.LANDING
+
+    landing_id: int = GENERATED
+    run_id: str
+    kind: kinds.LandingKind
+    task: int | None = None
+    task_id: str | None = None
+    thread_id: str | None = None
+    offered: str | None = None  # the commit of a result or of the base
+    note: str | None = None  # why a task is reverted
+    landed_as: str | None = None  # a result that changed nothing has no commit
+    ordinal: int | None = None  # its number among the run's landings
+    refusal: str | None = None  # JSON: why it was last sent back
+    own_faults: int = 0  # how often it was sent back although nothing had landed meanwhile
+
+    @property
+    def name(self) -> str:
+        return "the base" if self.kind == "base" else "the revert of " * (self.kind == "revert") + (self.task_id or "")
+
+    def why_returned(self) -> ErrorView:
+        return cast(ErrorView, jsontext.loads(self.refusal or ""))
 
 
 class Question(Record[states.QuestionStatus]):

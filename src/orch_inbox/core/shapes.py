@@ -13,6 +13,7 @@ class Report(TypedDict):
     reason: NotRequired[kinds.Reason]
     artifacts: NotRequired[list[str]]
     concerns: NotRequired[list[str]]
+    verdict: NotRequired[kinds.Verdict]
 
 
 class Submission(TypedDict):
@@ -22,6 +23,7 @@ class Submission(TypedDict):
     source: kinds.Source
     no_changes: bool
     include: list[str]
+    waits: NotRequired[bool]  # its sender will stay to land it
 
 
 class Saved(TypedDict, total=False):
@@ -34,6 +36,16 @@ class Saved(TypedDict, total=False):
     ignored: list[str]
     set_aside: list[str]  # where else it left work, in words
     not_committed: str
+
+
+class Handover(TypedDict, total=False):
+    """What a review and the queue need to know of a result, besides its report."""
+
+    concerns: list[str]  # those that the product raised
+    files: list[str]  # some of those that it changed
+    floors: list[str]  # the commits that it builds on
+    merges: list[str]  # those of them that are neither the base nor the tip
+    copies: dict[str, str]  # for each artifact, a copy that outlives the worktree
 
 
 class Choice(TypedDict):

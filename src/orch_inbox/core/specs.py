@@ -10,9 +10,13 @@ Mode = Annotated[
     kinds.Mode,
     Option(
         "MODE",
-        "analysis (default): change no code. shared: edit the workspace in place. code: a git worktree of its own.",
+        "analysis: change no code. shared: edit the workspace in place. code: a git worktree of its own."
+        " Default: analysis, or code in a landing run.",
         choices=get_args(kinds.Mode),
     ),
+]
+Reviewer = Annotated[
+    str, Option("WHO", "Who must approve a result before it counts: human, leader, a role, or none.", options.name)
 ]
 
 
@@ -35,6 +39,7 @@ class TaskSpec(TypedDict, total=False):
     outputs: Annotated[
         Sequence[str], Option("PATH", "Must exist before the task is done.", options.word, flag="output", many=True)
     ]
+    review: Reviewer
     gate: Annotated[str, Option("PROMPT", "A person must approve this before the task starts.")]
     clarify: Annotated[str, Option("PROMPT", "A person must answer this first; the answer goes into the brief.")]
     recovery: Annotated[str, long_text("The instruction for one more attempt, after the last has failed.")]
@@ -73,6 +78,10 @@ def normal(spec: TaskSpec) -> TaskSpec:
     return cast(TaskSpec, kept)
 
 
+def with_default_mode(spec: TaskSpec, *, lands: bool) -> TaskSpec:
+    return {"execution_mode": "code", **spec} if lands else spec
+
+
 def contradiction(spec: TaskSpec) -> str | None:
     if spec.get("recovery") and spec.get("recovery_command"):
         return "give a recovery or a recovery command, not both"
@@ -91,5 +100,7 @@ class RunSpec(TypedDict, total=False):
     base: str
     setup: str
     checks: Sequence[str]
+    land: bool
+    review: str
     remote: str
     plan: str  # a digest, to know a repeated `run create --plan`

@@ -8,10 +8,11 @@ TaskStatus = Literal[
 ]
 ThreadStatus = Literal["pending", "claimed", "blocked", "answered", "done", "failed", "cancelled"]
 QuestionStatus = Literal["open", "expired", "answered", "withdrawn"]
+LandingStatus = Literal["waiting", "checking", "held", "decided", "landed", "returned", "withdrawn", "reverted"]
 
 RUN: dict[RunStatus, tuple[RunStatus, ...]] = {
     "active": ("done", "failed", "cancelled"),
-    "done": ("active",),
+    "done": ("active", "cancelled"),
     "failed": ("active", "done", "cancelled"),
     "cancelled": (),
 }
@@ -25,15 +26,15 @@ TASK: dict[TaskStatus, tuple[TaskStatus, ...]] = {
     "parked": ("blocked", "failed", "dispatched", "waiting", "skipped", "cancelled"),
     "stale": ("running", "failed", "dispatched", "waiting", "skipped", "cancelled"),
     "failed": ("dispatched", "waiting", "skipped", "cancelled"),
-    "done": ("dispatched", "waiting"),
-    "skipped": ("dispatched", "waiting"),
+    "done": ("dispatched", "waiting", "cancelled"),
+    "skipped": ("dispatched", "waiting", "cancelled"),
     "cancelled": (),
 }
 
 THREAD: dict[ThreadStatus, tuple[ThreadStatus, ...]] = {
     "pending": ("claimed", "cancelled"),
-    "claimed": ("blocked", "done", "failed", "cancelled"),
-    "blocked": ("answered", "failed", "cancelled"),
+    "claimed": ("blocked", "answered", "done", "failed", "cancelled"),
+    "blocked": ("answered", "claimed", "failed", "cancelled"),
     "answered": ("claimed", "failed", "cancelled"),
     "done": (),
     "failed": (),
@@ -45,6 +46,17 @@ QUESTION: dict[QuestionStatus, tuple[QuestionStatus, ...]] = {
     "expired": ("open", "withdrawn"),
     "answered": (),
     "withdrawn": (),
+}
+
+LANDING: dict[LandingStatus, tuple[LandingStatus, ...]] = {
+    "waiting": ("checking", "withdrawn"),
+    "checking": ("decided", "returned", "held", "waiting", "withdrawn"),
+    "held": ("waiting", "withdrawn"),  # the tip fails by itself, and this does not mend it
+    "decided": ("landed", "waiting"),
+    "landed": ("reverted",),
+    "returned": ("waiting",),
+    "withdrawn": ("waiting",),
+    "reverted": (),
 }
 
 RELEASING: tuple[TaskStatus, ...] = ("done", "skipped")

@@ -9,15 +9,27 @@ from orch_inbox.text import clip
 from orch_inbox.typing_lite import NotRequired, TypedDict, cast
 
 
+class Pause(TypedDict):
+    reason: str
+
+
 class RunView(TypedDict):
     run_id: str
     status: states.RunStatus
     goal: str
     workspace: str
+    paused: NotRequired[Pause]
 
 
 def run(row: Run) -> RunView:
-    return {"run_id": row.run_id, "status": row.status, "goal": row.goal, "workspace": row.workspace}
+    view: RunView = {"run_id": row.run_id, "status": row.status, "goal": row.goal, "workspace": row.workspace}
+    if row.paused:
+        view["paused"] = {"reason": row.paused}
+    return view
+
+
+class OneRun(TypedDict):
+    run: RunView
 
 
 class TaskView(TypedDict):
@@ -69,6 +81,8 @@ def thread_line(row: Thread) -> ThreadLine:
 class _WhenSet(TypedDict, total=False):
     lease_until: str
     commit: str
+    landed: str
+    stage: kinds.Stage  # while it is handed in
     log: str
 
 
@@ -86,6 +100,10 @@ def thread(row: Thread) -> ThreadView:
         when_set["lease_until"] = iso(row.lease_until)
     if row.result_commit:
         when_set["commit"] = row.result_commit
+    if row.landed_as:
+        when_set["landed"] = row.landed_as
+    if row.is_handed_in:
+        when_set["stage"] = row.stage
     if row.log:
         when_set["log"] = row.log
     return {
@@ -133,6 +151,7 @@ class MessageView(TypedDict):
     reason: NotRequired[kinds.Reason]
     artifacts: NotRequired[list[str]]
     concerns: NotRequired[list[str]]
+    verdict: NotRequired[kinds.Verdict]
 
 
 def message(row: Message) -> MessageView:

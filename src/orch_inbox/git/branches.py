@@ -1,5 +1,6 @@
 """The names of our branches."""
 
+from orch_inbox.git import lock
 from orch_inbox.git.program import Git
 
 OURS = ("orch/*", "orch-*/*")
@@ -26,4 +27,10 @@ def keep(git: Git, commit: str, beside: str) -> str:
 
 
 def is_checked_out(git: Git, branch: str) -> bool:
-    return f"branch refs/heads/{branch}" in git("worktree", "list", "--porcelain", "-z").split("\0")
+    return f"refs/heads/{branch}" in checked_out(git)
+
+
+def checked_out(git: Git) -> set[str]:
+    with lock.on_the_worktrees(git):
+        lines = git("worktree", "list", "--porcelain", "-z").split("\0")
+    return {line.removeprefix("branch ") for line in lines if line.startswith("branch ")}

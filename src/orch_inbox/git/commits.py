@@ -3,7 +3,7 @@
 import os
 
 from orch_inbox.git import branches, index
-from orch_inbox.git.program import joined
+from orch_inbox.git.program import Git, joined
 from orch_inbox.git.snapshot import Snapshot
 from orch_inbox.git.worktree import Worktree
 from orch_inbox.store import location
@@ -42,8 +42,12 @@ def commit(worktree: Worktree, tree: str, parents: Sequence[str], message: str, 
     """Commit a tree, unless its one parent has that tree already."""
     if not even_if_empty and len(parents) == 1 and worktree.git("rev-parse", f"{parents[0]}^{{tree}}") == tree:
         return parents[0]
+    return commit_tree(worktree.git.identified(), tree, parents, message)
+
+
+def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     flags = [word for parent in parents for word in ("-p", parent)]
-    return worktree.git.identified()("commit-tree", tree, *flags, input=message.replace("\0", ""))
+    return git("commit-tree", tree, *flags, input=message.replace("\0", ""))
 
 
 def move_to(worktree: Worktree, commit: str, head: str | None) -> None:

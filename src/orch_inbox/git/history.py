@@ -64,14 +64,15 @@ class History:
     def messages(self) -> str:
         return self._git("log", "--no-walk", "--format=%B", *self.own, "--") if self.own else ""
 
-    def left_behind(self, base: str) -> list[str]:
+    def left_behind(self, base: str, *, may_drop_the_base: bool) -> list[str]:
         """Commits that it switched away from and never took along, and work that it was given and has dropped."""
         left = {}
         for step, (_, why) in enumerate(self._moves[1:], 1):
             tip = self._moves[step - 1][0]
             if why.startswith(_SWITCH) and (tip in self._made or tip == self._start != base):
                 left[tip] = [*self.heads, *(commit for commit, _ in self._moves[step:])]
-        left |= {floor: self.heads for floor in self._floors if floor not in (base, *self.heads)}
+        given = set(self._floors) - {base} if may_drop_the_base else set(self._floors)
+        left |= {floor: self.heads for floor in self._floors if floor in given and floor not in self.heads}
         return [tip for tip, later in left.items() if _is_missing(self._git, tip, later, self.head)]
 
     def stashes(self, since: int) -> list[str]:

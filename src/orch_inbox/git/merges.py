@@ -30,7 +30,7 @@ class Merger:
             return commits[0]
         earlier, later = commits[: len(commits) // 2], commits[len(commits) // 2 :]
         ours, theirs = self.merge(earlier), self.merge(later)
-        tree, files = self._merge_trees(ours, theirs)
+        tree, files = merge_trees(self._git, ours, theirs)
         if files and not self._keep_conflicts:
             raise self._narrow_down(ours, earlier, later, files)
         # Dated as the latest of them, so that merging the same commits again gives the same commit.
@@ -41,19 +41,21 @@ class Merger:
 
     def _narrow_down(self, ours: str, earlier: Sequence[str], later: Sequence[str], files: list[str]) -> Conflict:
         for commit in later:
-            if clashing := self._merge_trees(ours, commit)[1]:
-                rivals = [other for other in earlier if self._merge_trees(other, commit)[1]]
+            if clashing := merge_trees(self._git, ours, commit)[1]:
+                rivals = [other for other in earlier if merge_trees(self._git, other, commit)[1]]
                 return Conflict([*(rivals or earlier), commit], clashing)
         return Conflict([*earlier, *later], files)
 
-    def _merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
-        how = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z")
-        status, output, complaint = self._git.attempt("merge-tree", *how, ours, theirs)
-        if status not in (0, 1) or not output:
-            why = "it needs git 2.38 or later" if status == _USAGE_ERROR else complaint
-            raise OrchError("storage", f"git merge-tree failed: {why}")
-        tree, *files = filter(None, output.split("\0"))
-        return tree, printable(files or ["(a folder's rename)"] * status)
+
+def merge_trees(git: Git, ours: str, theirs: str) -> tuple[str, list[str]]:
+    """The tree that two commits make together, and the files in which they conflict."""
+    how = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z")
+    status, output, complaint = git.attempt("merge-tree", *how, ours, theirs)
+    if status not in (0, 1) or not output:
+        why = "it needs git 2.38 or later" if status == _USAGE_ERROR else complaint
+        raise OrchError("storage", f"git merge-tree failed: {why}")
+    tree, *files = filter(None, output.split("\0"))
+    return tree, printable(files or ["(a folder's rename)"] * status)
 
 
 def combine(git: Git, commits: Sequence[str]) -> str:

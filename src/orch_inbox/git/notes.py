@@ -7,7 +7,7 @@ from orch_inbox.credentials import Trace
 
 
 class Notes:
-    def __init__(self, private: str, floors: list[str]) -> None:
+    def __init__(self, private: str, floors: list[str], *, afresh: bool = False) -> None:
         self._path = f"{private}/orch-notes"
         self.floors = floors  # the commits that the task builds on
         self.base: str | None = None  # the run's base when the worktree was made
@@ -20,7 +20,10 @@ class Notes:
         self.undone: set[str] = set()  # the work that a check deleted or reverted
         self.secrets: set[Trace] = set()  # the credentials that its workers had, which a later caller may not have
         self.sealed_at: str | None = None  # where we left the branch when the attempt ended
-        if os.path.exists(self._path):
+        self.updating_from: str | None = None  # the commit into which the tip is being merged
+        self.set_up_due = False  # that merge has changed what set-up ran on
+        self.left_ignored: set[str] | None = None  # what stays in it for its next use, once it is fit for one
+        if not afresh and os.path.exists(self._path):
             with open(self._path, "rb") as file:
                 vars(self).update(marshal.load(file))  # unlike JSON, it holds any file name
 

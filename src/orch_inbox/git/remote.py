@@ -9,6 +9,8 @@ from orch_inbox.git.program import Git
 from orch_inbox.processes.capture import OverLimit
 from orch_inbox.typing_lite import Sequence
 
+FETCHED = "refs/orch-fetched"
+"""Not `refs/` itself, where a copy of `orch/RUN/result` would hide the branch of that name."""
 _SECONDS = 60
 
 
@@ -16,26 +18,37 @@ def push(git: Git, remote: str, commit: str, branch: str, unique: str) -> None:
     """Push without forcing: if the branch there holds other work, the commit gets a name that is `unique` to it."""
     if _uses_lfs(git, commit):  # its hook would do this, but we run no hooks
         call(git, "lfs", "push", remote, commit)
-    how = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no", "--", remote)
     for force, name in (("", branch), ("+", f"{branch}-{unique}"), ("+", f"{branches.spare(branch)}-{unique}")):
-        status, output, complaint = _attempt(git, "push", *how, f"{force}{commit}:refs/heads/{name}")
-        if not status:
+        if not (complaint := refusal_of(git, remote, f"{force}{commit}:refs/heads/{name}")):
             return
-        if "\n!" not in output:  # it never got as far as being refused
-            raise _away(complaint)
     raise OrchError("storage", f"{remote} refuses the branch {branch}: {complaint}")
+
+
+def refusal_of(git: Git, remote: str, refspec: str, *flags: str) -> str | None:
+    """Push, and return why the remote refused, if it did."""
+    how = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no", *flags)
+    status, output, complaint = _attempt(git, "push", *how, "--", remote, refspec)
+    if status and "\n!" not in output:  # it never got as far as being refused
+        raise _away(complaint)
+    return complaint or output if status else None
+
+
+def branches_on(git: Git, remote: str, *names: str) -> dict[str, str]:
+    """Where those of these branches are that the remote has."""
+    lines = call(git, "ls-remote", "--", remote, *(f"refs/heads/{name}" for name in names)).splitlines()
+    return {ref.removeprefix("refs/heads/"): commit for commit, ref in map(str.split, lines)}
 
 
 def obtain(git: Git, remote: str | None, run_id: str, commits: Sequence[str]) -> None:
     """Fetch those that the repository lacks, or raise `unreachable_commits`."""
-    if not (missing := _lacking(git, commits)):
+    if not (missing := lacking(git, commits)):
         return
     if remote:
         ours = branches.usual(run_id, "*")
-        refs = [f"+refs/heads/{name}:refs/{name}" for name in (ours, branches.spare(ours))]
+        refs = [f"+refs/heads/{name}:{FETCHED}/{name}" for name in (ours, branches.spare(ours))]
         how = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
         call(git, "fetch", *how, "--", remote, *refs)
-        missing = _lacking(git, missing)
+        missing = lacking(git, missing)
     if missing:
         why = f"{remote} does not have them" if remote else "the run has no --remote to fetch them from"
         message = f"{git.folder} lacks commits that this builds on, such as {missing[0][:10]}: {why}"
@@ -50,11 +63,12 @@ def obtain_large_files(git: Git, remote: str | None, commits: Sequence[str]) -> 
         call(git, "lfs", "fetch", remote, *with_lfs)
 
 
-def call(git: Git, *args: str) -> None:
+def call(git: Git, *args: str) -> str:
     """Run a git command that talks to another machine."""
-    status, _, complaint = _attempt(git, *args)
+    status, output, complaint = _attempt(git, *args)
     if status:
         raise _away(complaint)
+    return output
 
 
 def _attempt(git: Git, *args: str) -> tuple[int, str, str]:
@@ -78,7 +92,7 @@ def _uses_lfs(git: Git, commit: str) -> bool:
     return git.but(GIT_LITERAL_PATHSPECS="0").attempt(*search)[0] == 0 and git.attempt("lfs", "version")[0] == 0
 
 
-def _lacking(git: Git, commits: Sequence[str]) -> list[str]:
+def lacking(git: Git, commits: Sequence[str]) -> list[str]:
     wanted = "".join(f"{commit}\n" for commit in commits)
     answers = git("cat-file", "--batch-check", input=wanted).splitlines() if commits else []
     return [commit for commit, answer in zip(commits, answers, strict=True) if answer.endswith(" missing")]

@@ -3,7 +3,7 @@
 import os
 
 from orch_inbox.git import branches
-from orch_inbox.git.lock import Lock
+from orch_inbox.git.lock import Lock, on_the_worktrees
 from orch_inbox.git.program import Git, printable
 from orch_inbox.installation import replace_file
 from orch_inbox.store import location
@@ -73,7 +73,7 @@ class Worktree:
 
     def _add(self, *how: str, may_fail: bool = False) -> bool:
         add = ("worktree", "add", "--quiet", "--force", "--force", "--no-checkout", *how)
-        with self._registry():
+        with on_the_worktrees(self.repository):
             if may_fail:
                 return self.repository.attempt(*add)[0] == 0
             self.repository(*add)
@@ -119,15 +119,11 @@ class Worktree:
         """Delete it as `git worktree remove` would, but without reading every other worktree first."""
         import shutil
 
-        private = self.private if os.path.isfile(f"{self.folder}/.git") else None
+        private = self.private if os.path.isfile(f"{self.folder}/.git") else ""
         shutil.rmtree(self.folder, onerror=_make_writable_and_delete)
-        if private and os.path.basename(os.path.dirname(private)) == "worktrees":
-            with self._registry():
+        if os.path.dirname(private) == os.path.realpath(f"{location.common_folder(self.repository.folder)}/worktrees"):
+            with on_the_worktrees(self.repository):
                 shutil.rmtree(private, ignore_errors=True)
-
-    def _registry(self) -> Lock:
-        """git trips over a worktree that another git has half added or removed."""
-        return Lock(f"{location.common_folder(self.repository.folder)}/orch-worktrees.lock", self.git)
 
 
 def lock_file(folder: str) -> str:

@@ -34,6 +34,8 @@ def of_run(ctx: Context, run: Run) -> Difference:
     """All of its done tasks together, with markers where they conflict."""
     if not (run.has_code and run.base_commit):
         raise OrchError("wrong_state", f"run {run.run_id} has no code task", f"orch status --run {run.run_id}")
+    if run.tip:
+        return Difference(_git_with(ctx, run, [run.tip]), run.base_commit, run.tip)
     with ctx.read() as tx:
         results = [done.result_commit for done in threads.done_in_worktrees(tx, run.run_id) if done.result_commit]
     git = _git_with(ctx, run, results)
@@ -52,12 +54,15 @@ def of_task(ctx: Context, run: Run, task_id: str) -> Difference:
 
 
 def _of_attempt(ctx: Context, run: Run, thread: Thread, start: str) -> Difference:
-    if thread.status != "done" and (worktree := work.worktree_of(ctx, thread)).exists:
+    if commit := thread.landed_as:
+        return Difference(_git_with(ctx, run, [commit]), f"{commit}^", commit)
+    if thread.status != "done" and not thread.is_handed_in and (worktree := work.worktree_of(ctx, thread)).exists:
         with worktree.lock():
             account = Account(ctx, thread, worktree)
             tree = commits.write_tree(worktree, account.snapshot, account.work - account.findings().withheld)
         return Difference(worktree.git, account.baseline, tree)
-    floors, result = (thread.built_on or start).split(), thread.result_commit or start
+    floors = thread.handed_over().get("floors") or (thread.built_on or start).split()
+    result = thread.result_commit or start
     git = _git_with(ctx, run, [*floors, result])
     return Difference(git, merges.combine(git, floors), result)
 

@@ -1,25 +1,20 @@
-"""Building a run's result branch from its done code tasks. The branch moves only to a commit that has passed."""
+"""`orch merge`: bringing a run's result branch up to date. The branch moves only to a commit that has passed."""
 
 import os
-import zlib
 
-from orch_inbox import jsontext
+from orch_inbox.clock import FOREVER
 from orch_inbox.core import states
-from orch_inbox.core.records import Run, Thread
-from orch_inbox.core.specs import RunSpec
-from orch_inbox.core.tables import runs, tasks, threads
-from orch_inbox.errors import OrchError
-from orch_inbox.git import branches, merges, remote
-from orch_inbox.git.lock import Lock
-from orch_inbox.git.program import Git
-from orch_inbox.landing import blame, following
-from orch_inbox.landing.checker import Checker, Checks, Failure
-from orch_inbox.processes.spawn import describe_exit
+from orch_inbox.core.records import Run
+from orch_inbox.core.tables import landings, passes, runs, threads
+from orch_inbox.errors import OrchError, invalid
+from orch_inbox.git import remote
+from orch_inbox.landing import branch, following, queue, turn
+from orch_inbox.landing.checker import Check, Checker
+from orch_inbox.landing.rebuild import Outcome, Rebuild
+from orch_inbox.landing.turn import Turn
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
-from orch_inbox.store import location
-from orch_inbox.text import quote
-from orch_inbox.typing_lite import Sequence, TypedDict
+from orch_inbox.typing_lite import TypedDict
 
 
 class LeftOut(TypedDict):
@@ -28,164 +23,97 @@ class LeftOut(TypedDict):
     folder: str
 
 
-class Merged(TypedDict):
+class Merged(Outcome):
     branch: str
-    commit: str
     base: str
+    is_in_the_base: bool
     unfollowed: str | None
-    checked: bool
-    merged: list[str]
-    count: int
     unfinished: int
     left_out: list[LeftOut]
 
 
 def merge_results(ctx: Context, run: Run, *, check: bool) -> Merged:
-    git = Git(run.workspace)
-    location.make_files_folder(ctx.files)
-    with Lock(os.path.join(ctx.files, "merge.lock"), git):
-        with ctx.read() as tx:
-            run, spec = tx.get(Run, run.run_id), runs.spec(tx, run.run_id)
-            done = threads.done_in_worktrees(tx, run.run_id)
-        if not any(thread.branch for thread in done) or not run.base_commit:
-            hint = f"orch status --run {run.run_id}"
-            raise OrchError("wrong_state", f"run {run.run_id} has no done code task to merge", hint)
-        return _Merge(ctx, git, run, spec, done).onto_the_branch(check=check)
-
-
-class _Merge:
-    def __init__(self, ctx: Context, git: Git, run: Run, spec: RunSpec, done: Sequence[Thread]) -> None:
-        self._ctx, self._git, self._run, self._spec, self._done = ctx, git, run, spec, done
-        self._base = following.latest_base(ctx, run)
-        self._changed = [thread for thread in done if thread.branch and thread.what_was_saved().get("changed", True)]
-        self._task_of = {thread.result_commit or "": thread.task_id for thread in self._changed}
-        remote.obtain(git, spec.get("remote"), run.run_id, list(self._task_of))
-        self._tips = git.independent(self._base, list(self._task_of))
-        self._results = [tip for tip in self._tips if tip != self._base]
-
-    def onto_the_branch(self, *, check: bool) -> Merged:
-        git, run = self._git, self._run
-        branch = branches.possible(git, branches.usual(run.run_id, "result"))
-        _require_ours(git, run, branch)
-        commit = self._combine()
-        remote.obtain_large_files(git, self._spec.get("remote"), [commit])
-        if checks := self._checks() if check else {}:
-            self._require_passing(commit, checks)
-        before = _require_ours(git, run, branch)  # the checks may have taken an hour
-        self._adopt_the_base()
-        with self._ctx.write() as tx:  # both tips count as ours, in case we are killed before the branch has moved
-            run = tx.get(Run, run.run_id)
-            run.merged_commit = f"{before or ''} {commit}"
-            tx.save(run)
-        git("update-ref", f"refs/heads/{branch}", commit, before or "")
-        left_out: list[LeftOut] = [
-            {"task_id": thread.task_id, "path": path, "folder": thread.folder or ""}
-            for thread in self._done
-            for path in thread.what_was_saved().get("left_out", ())
-        ]
-        return {
-            "branch": branch,
-            "commit": commit,
-            "base": self._base,
-            "unfollowed": run.unfollowed,
-            "checked": bool(checks),
-            "merged": self._names(self._results)[: paging.ROWS],
-            "count": len(self._changed),
-            "unfinished": sum(n for status, n in self._run.task_counts().items() if status not in states.FINISHED),
-            "left_out": left_out[: paging.ROWS],
-        }
-
-    def _adopt_the_base(self) -> None:
-        """Also where it clashes with a task, so that the task which mends that starts from it."""
-        following.adopt(self._ctx, self._run, self._spec, self._base)
-
-    def _combine(self) -> str:
-        names = {tip: f"task {self._task_of[tip]}" if tip != self._base else "the base" for tip in self._tips}
-        try:
-            return merges.Merger(self._git, names).merge(self._tips)
-        except merges.Conflict as conflict:
-            self._adopt_the_base()
-            clashing, files = self._names(conflict.commits), conflict.files
-            who = " and ".join(clashing + ["the base's new commits"] * (self._base in conflict.commits))
-            body = f"Resolve the merge conflict between {who}, keeping what both intend."
-            hint = self._line_that_adds("resolve", clashing, body)
-            raise OrchError(
-                "merge_conflict", f"{who} conflict in {', '.join(files)}", hint, tasks=clashing, files=files
-            ) from None
-
-    def _checks(self) -> Checks:
-        if of_the_run := self._spec.get("checks"):
-            return dict.fromkeys(of_the_run)
-        with self._ctx.read() as tx:
-            return {
-                command: thread.task_id
-                for thread in self._changed
-                for command in tasks.spec(tx, thread.task).get("checks", ())
-            }
-
-    def _require_passing(self, commit: str, checks: Checks) -> None:
-        commands = jsontext.dumps([self._spec.get("setup"), *checks]).encode()
-        verdict = f"{self._git('rev-parse', f'{commit}^{{tree}}')} {zlib.crc32(commands)}"
-        if verdict == self._run.passed:
-            return
-        checker = Checker(self._ctx, self._run, self._spec)
-        # A check may be flaky, so nobody is blamed for one failure.
-        if checker.first_failure(commit, checks) and (failure := checker.first_failure(commit, checks)):
-            raise self._refusal(checker, checks, failure)
-        with self._ctx.write() as tx:
-            run = tx.get(Run, self._run.run_id)
-            run.passed = verdict
-            tx.save(run)
-
-    def _refusal(self, checker: Checker, checks: Checks, failure: Failure) -> OrchError:
-        git, command = self._git, failure.command
-        failed = {command: checks[command]} if command in checks else {}  # else it was the set-up
-        own = [commit for commit, task in self._task_of.items() if task == checks.get(command)]
-        first = [tip for tip in self._results if own and git.contains(tip, own[0])][:1]
-
-        def fails(some: Sequence[str]) -> bool:
-            return bool(checker.first_failure(merges.combine(git, git.independent(self._base, some)), failed))
-
-        results = list(dict.fromkeys([*first, *self._results]))
-        clashing = self._names(blame.clashing(results, fails, keep_first=bool(first)))
-        has_moved = self._base != self._run.base_commit
-        who = " and ".join(clashing + ["the base's new commits"] * (has_moved and len(clashing) == 1))
-        where = f"with the work of {who}" if clashing else "on the base by itself"
-        what = f"the {'check' if failed else 'set-up command'} `{command}` {describe_exit(failure.status)} {where}"
-        body = f"In a clean checkout of all the run's work, {what}. Make it pass, keeping what each task intends."
-        flags = f" --check {quote(command)}" * bool(failed and checks[command])
-        hint = self._line_that_adds("mend", self._names(self._results), body) + flags
-        if clashing:
-            self._adopt_the_base()
-        elif has_moved:  # no later task should start from that
-            hint = f"Mend {self._run.followed_branch()}, and merge again. Its new commits were not taken in."
-        return OrchError(
-            "check_failed", what, hint, tasks=clashing, check=command, exit_code=failure.status, output=failure.output
+    if run.tip and not check:
+        raise invalid(
+            "--no-check: in a landing run, nothing lands without its checks", f"orch merge --run {run.run_id}"
         )
-
-    def _names(self, commits: Sequence[str]) -> list[str]:
-        return [self._task_of[commit] for commit in commits if commit != self._base]
-
-    def _line_that_adds(self, kind: str, after: Sequence[str], body: str) -> str:
-        run_id, number = self._run.run_id, 1
-        with self._ctx.read() as tx:
-            while tasks.find(tx, run_id, f"{kind}-{number}"):
-                number += 1
-        flags = "".join(f" --after {task}" for task in after) + " --execution-mode code --dispatch"
-        return f"orch task add --run {run_id} --task {kind}-{number}{flags} --body {quote(body)}"
-
-
-def _require_ours(git: Git, run: Run, branch: str) -> str | None:
-    """Refuse to move a branch that someone else is using. Returns where it is."""
-    if not (tip := git.commit_of(f"refs/heads/{branch}")):
-        return None
-    if branches.is_checked_out(git, branch):
+    if not (run.has_code and run.base_commit):
+        hint = f"orch status --run {run.run_id}"
+        raise OrchError("wrong_state", f"run {run.run_id} has no done code task to merge", hint)
+    if not (repository := turn.repository_for(ctx, run, None)):
+        problem = "is read-only here" if os.path.isdir(run.workspace) else "is not here"
         raise OrchError(
-            "wrong_state", f"branch {branch} is checked out", "Switch that checkout to another branch first."
+            "storage", f"the repository at {run.workspace} {problem}", "Run this where git can write to it."
         )
-    if run.merged_commit is None:  # a deleted run of the same name left it
-        branches.keep(git, tip, branch)
-    elif tip not in run.merged_commit.split():
-        message = f"branch {branch} has commits that this run's merge did not make"
-        raise OrchError("wrong_state", message, f"git branch -m {branch} ANOTHER-NAME")
-    return tip
+
+    def look() -> Merged | None:
+        if ours := turn.take(ctx, run, repository):
+            with ours:
+                return _describe(
+                    ours, _land_everything(ours) if run.tip else Rebuild(ours).onto_the_branch(check=check)
+                )
+        return None
+
+    while not (merged := ctx.connection.wait(look, FOREVER, every=turn.LOOK_EVERY)):
+        pass
+    return merged
+
+
+def _land_everything(ours: Turn) -> Outcome:
+    ctx = ours.ctx
+    with ctx.write() as tx:
+        run, spec = ours.run(tx), runs.spec(tx, ours.run_id)
+        landings.try_again(tx, run)
+    if ours.is_at_home(spec.get("remote")):
+        following.offer_the_base(ours, run, spec)
+    queue.work_through(ours)
+    with ctx.read() as tx:
+        run, resolving = ours.run(tx), landings.task_for_the_base(tx, ours.run_id)
+        returned = landings.with_status(tx, run.run_id, "returned")
+        landed = [each for each in landings.with_status(tx, run.run_id, "landed") if each.kind == "result"]
+        is_held = bool(landings.with_status(tx, run.run_id, "held", limit=1))
+        has_own_checks = passes.has_any(tx, run.run_id)
+    remote.obtain(ours.git, spec.get("remote"), run.run_id, [tip := run.tip or ""])
+    checks = [Check(command) for command in spec.get("checks", ())]
+    if failure := Checker(ours, run, spec).verdict(tip, checks):  # as after `run edit --check`
+        hint = f"orch task add --run {run.run_id} --task TASK --body 'Make `{failure.check.command}` pass' --dispatch"
+        raise failure.refusal("on the run's tip by itself", hint, tasks=[])
+    if is_held:
+        raise OrchError("check_failed", run.stuck or "the tip fails by itself", f"orch status --run {run.run_id}")
+    branch.follow(ours.git, run)
+    with ctx.write() as tx:
+        run = ours.run(tx)
+        run.lag = None
+        tx.save(run)
+    if resolving:
+        why = next(each for each in returned if each.task == resolving.id).why_returned()
+        message = f"{why['message']}; task {resolving.task_id} is to put that right"
+        hint = f"orch wait --run {run.run_id} --task {resolving.task_id}"
+        raise OrchError(why["code"], message, hint, **why["details"], tasks=[resolving.task_id])
+    in_order = sorted((each for each in landed if each.landed_as), key=lambda each: each.ordinal or 0)
+    names = list(dict.fromkeys(each.name for each in in_order))
+    return {
+        "commit": tip,
+        "checked": bool(checks) or has_own_checks,
+        "merged": names[: paging.ROWS],
+        "count": len(names),
+    }
+
+
+def _describe(ours: Turn, outcome: Outcome) -> Merged:
+    with ours.ctx.read() as tx:
+        run, done = ours.run(tx), threads.done_in_worktrees(tx, ours.run_id)
+    left_out: list[LeftOut] = [
+        {"task_id": thread.task_id, "path": path, "folder": thread.folder or ""}
+        for thread in done
+        for path in thread.what_was_saved().get("left_out", ())
+    ]
+    return {
+        "branch": branch.name(ours.git, run),
+        **outcome,
+        "base": run.base_commit or "",
+        "is_in_the_base": bool(run.follows) and ours.git.contains(run.follows or "", outcome["commit"]),
+        "unfollowed": run.unfollowed,
+        "unfinished": sum(n for status, n in run.task_counts().items() if status not in states.FINISHED),
+        "left_out": left_out[: paging.ROWS],
+    }

@@ -5,8 +5,7 @@ import tempfile
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from orch_inbox.attempts import children, claim, finish, mailbox, steps, work
-from orch_inbox.attempts.lease import Renewal
+from orch_inbox.attempts import children, claim, finish, lease, mailbox, steps, work
 from orch_inbox.clients.adapter import Needs
 from orch_inbox.clock import FOREVER, SECOND
 from orch_inbox.core.kinds import Ending, Tier
@@ -41,7 +40,7 @@ class Job:
     def run(self) -> None:
         why = f"The loop of {self._thread.holder} was stopped."
         try:
-            with Renewal(self._ctx, self._thread):
+            with lease.kept_for(self._ctx, self._thread):
                 self._thread = claim.ready(self._ctx, self._thread)
                 while self._thread.live and self._run_command():
                     pass
@@ -153,16 +152,16 @@ class Job:
             return False
         with self._ctx.write(self._thread.holder) as tx:
             self._thread = threads.latest(tx, self._thread)
-            if self._thread.status == "blocked":
+            is_back = self._thread.live and self._thread.stage == "updating"  # it takes its turn with the others
+            if self._thread.status == "blocked" or self._thread.is_handed_in or is_back:
                 supervision.suspend(tx, self._thread)
                 return False
             if self._thread.live and mailbox.has_an_unshown_answer(tx, self._thread):
                 claims.touch(tx, self._thread)
                 return True
+        name, is_client, is_review = self._runner.name, bool(self._runner.client), bool(self._thread.author)
         self._report(
-            outcome.of_exit(
-                self._runner.name, status, log, start, self._ctx.redact, is_client=bool(self._runner.client)
-            )
+            outcome.of_exit(name, status, log, start, self._ctx.redact, is_client=is_client, is_review=is_review)
         )
         return False
 
@@ -173,7 +172,7 @@ class Job:
         with self._ctx.read() as tx:
             thread = tx.find(Thread, self._thread.thread_id)
         if thread and (thread.live or thread.folder):
-            if thread.status != "done":
+            if thread.status != "done" and not (thread.live and thread.stage == "updating"):
                 work.save_if_possible(self._ctx, thread, is_over=not thread.has_status("blocked", "answered"))
             with self._ctx.write(thread.holder) as tx:
                 supervision.let_go(tx, threads.latest(tx, thread), why)

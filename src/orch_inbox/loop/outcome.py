@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from orch_inbox.attempts.finish import submission
 from orch_inbox.core.rules.results import report
+from orch_inbox.core.rules.verdicts import in_last_line
 from orch_inbox.core.shapes import Report, Submission
 from orch_inbox.processes.output import tail
 from orch_inbox.processes.spawn import describe_exit
@@ -19,12 +20,12 @@ _OVERLAP = 4096
 
 
 def of_exit(
-    name: str, status: int, output: int, start: int, redact: Callable[[str], str], *, is_client: bool
+    name: str, status: int, output: int, start: int, redact: Callable[[str], str], *, is_client: bool, is_review: bool
 ) -> Submission:
     """`output` is the file that the command wrote to, from the offset `start` on."""
     said = _STATUS.sub(_words_after_it, tail(output, redact, start).encode()).decode(errors="replace").strip()
     verdict = None if status else _last_status(output, start)
-    reported = _report(name, status, verdict, said, must_report=is_client)
+    reported = _report(name, status, verdict, said, must_report=is_client and not (is_review and in_last_line(said)))
     return submission(reported, "status_line" if is_client else "exit", no_changes=verdict == b"NO_CHANGES")
 
 

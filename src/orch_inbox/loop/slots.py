@@ -6,15 +6,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal
 
-from orch_inbox.attempts import claim, recovery
+from orch_inbox.attempts import claim, recovery, vacate
 from orch_inbox.clock import FOREVER, SECOND
-from orch_inbox.core.records import Thread
+from orch_inbox.core.records import Run, Thread
+from orch_inbox.core.reports import attention
 from orch_inbox.core.rules import claims
-from orch_inbox.core.tables import runs
+from orch_inbox.core.tables import landings, runs
 from orch_inbox.core.tables.queue import Queue
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import ConnectionLost, OrchError, RemoteAway
 from orch_inbox.loop.job import Job, Settings
+from orch_inbox.loop.lander import Lander
 from orch_inbox.loop.runner import Runner, write_inbox_launcher
 from orch_inbox.loop.tally import Tally, Worked
 from orch_inbox.runtime.context import Context
@@ -35,6 +37,8 @@ class Loop:
         self._slots: list[Context] = []
         self._faults: list[Exception] = []
         self._tally = Tally(agent)
+        self._lander = Lander(ctx, self._tally.tell_endings, self._stop_for)
+        self._stuck: OrchError | None = None
         self._last_outage = ""
         self.on_idle: Callable[[Transaction, str | None], None] = lambda tx, run_id: None
         self.on_claim: Callable[[Context, Thread], None] = lambda ctx, thread: None
@@ -46,29 +50,40 @@ class Loop:
         for slot, event in zip(self._slots, ended, strict=True):
             threading.Thread(target=self._serve, args=(slot, event), daemon=True).start()
         interrupted = False
-        while not all(event.is_set() for event in ended):
+        while True:
             try:
                 if meanwhile and not interrupted:
                     meanwhile(lambda: not all(event.is_set() for event in ended))
                 for event in ended:
                     event.wait()
+                self._lander.finish()
+                break
             except KeyboardInterrupt:
                 interrupted = True
                 self._stop()
         if self._faults:
             raise self._faults[0]
+        self._tally.tell_endings(self._ctx)
         worked = self._tally.reply()
         if interrupted:
             raise OrchError("interrupted", "the loop was stopped, and its tasks handed back", counts=worked["counts"])
+        if self._stuck:
+            self._stuck.details["worked"] = worked["counts"]
+            raise self._stuck
         return worked
 
+    def _stop_for(self, fault: Exception) -> None:
+        self._faults.append(fault)
+        self._stop()
+
     def _stop(self) -> None:
+        self._lander.cancel()
         for slot in self._slots:
             slot.connection.cancel()
 
     def _serve(self, ctx: Context, ended: threading.Event) -> None:
         ctx.caller.keeper, ctx.connection.patience = "loop", FOREVER
-        queue, every = Queue(*self._wanted), min(5, self._lease / SECOND)
+        queue, every = Queue(*self._wanted, jobs=len(self._slots)), min(5, self._lease / SECOND)
         try:
             while thread := ctx.connection.wait(lambda: self._claim(ctx, queue), FOREVER, every=every):
                 with suppress(ConnectionLost):  # its task was handed back, or will be when the lease runs out
@@ -78,8 +93,7 @@ class Loop:
         except KeyboardInterrupt:
             pass
         except Exception as fault:
-            self._faults.append(fault)
-            self._stop()
+            self._stop_for(fault)
         finally:
             ctx.close()
             ended.set()
@@ -90,9 +104,16 @@ class Loop:
         with ctx.read() as tx:
             queue.find_run(tx)
             recovering = recovery.is_due(tx, queue.run_id)
-            if not recovering and not claims.next_to_claim(tx, queue, "loop"):
+            if is_landing := bool(landings.runs_with_some_due(tx, queue.run_id)):
+                self._lander.start(queue.run_id)
+            if not (recovering or (next_one := claims.next_to_claim(tx, queue, "loop"))):
                 self.on_idle(tx, queue.run_id)
-                return False if self._until == "drained" and runs.have_ended(tx, queue.run_id) else None
+                return False if self._until == "drained" and self._is_drained(ctx, tx, queue, is_landing) else None
+            if lands := not recovering and next_one and tx.get(Run, next_one.run_id).tip:
+                self._lander.start(queue.run_id)
+            occupied = vacate.before_claiming(tx, next_one) if lands and next_one else []
+        for thread in occupied:
+            vacate.vacate(ctx, thread)
         if recovering and recovery.run_due(ctx, queue.run_id):
             return self._claim(ctx, queue)
 
@@ -108,6 +129,17 @@ class Loop:
                 ctx.terminal.display.tell("waiting", "git", away.message)
             self._last_outage = away.message
             return None
+
+    def _is_drained(self, ctx: Context, tx: Transaction, queue: Queue, is_landing: bool) -> bool:
+        if runs.have_ended(tx, queue.run_id):
+            return True
+        active = runs.active(tx, queue.run_id)
+        if not active or is_landing or not all(attention.is_at_a_standstill(tx, run) for run in active):
+            return False
+        overview = attention.overview(tx, active[0], ctx.command_line)
+        message = f"run {active[0].run_id} cannot go on: {overview['attention'][0]['summary']}"
+        self._stuck = OrchError("needs_leader", message, overview["attention"][0]["command"], **overview)
+        return True
 
     def _work_on(self, ctx: Context, thread: Thread) -> None:
         self._tally.begin(ctx, thread, self.on_claim)

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 from orch_inbox.core import views
-from orch_inbox.core.records import Thread
+from orch_inbox.core.records import Task, Thread
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.text import first_line
@@ -24,17 +24,25 @@ class Tally:
         self._counts = Counter[str]()
         self._latest = deque[views.ThreadView](maxlen=paging.ROWS)
         self._untold: set[str] = set()
+        self._handed_in: dict[str, views.ThreadView] = {}  # those whose endings are still to come
         self._lock = threading.Lock()
 
     def reply(self) -> Worked:
-        return paging.fit(Worked({"agent": self._agent, "counts": dict(self._counts), "threads": list(self._latest)}))
+        counts = self._counts + Counter(handed_in=len(self._handed_in))
+        latest = [*self._latest, *self._handed_in.values()][-paging.ROWS :]
+        return paging.fit(Worked({"agent": self._agent, "counts": dict(counts), "threads": latest}))
 
     def begin(self, ctx: Context, thread: Thread, announce: Callable[[Context, Thread], None]) -> None:
         with self._lock:
             self._tell_endings(ctx)  # a dependency is done before its command has exited, and must be told first
             announce(ctx, thread)
             self._untold.add(thread.thread_id)
-            ctx.terminal.display.tell("claimed", _subject(thread), thread.title)
+            if self._handed_in.pop(thread.thread_id, None) or thread.handover:
+                with ctx.read() as tx:
+                    why = first_line(tx.get(Task, thread.task).summary or "", 200)
+                ctx.terminal.display.tell("returned", _subject(thread), why)
+            else:
+                ctx.terminal.display.tell("claimed", _subject(thread), thread.title)
             ctx.terminal.display.busy(thread.thread_id, f"{_subject(thread)}  {thread.title}")
 
     def end(self, ctx: Context, thread: Thread) -> None:
@@ -43,14 +51,24 @@ class Tally:
             self._tell_endings(ctx, let_go=thread.thread_id)
             self._untold.discard(thread.thread_id)
 
+    def tell_endings(self, ctx: Context) -> None:
+        with self._lock:
+            self._tell_endings(ctx)
+
     def _tell_endings(self, ctx: Context, let_go: str | None = None) -> None:
         with ctx.read() as tx:
-            over = [t for t in tx.get_all(Thread, list(self._untold)) if not t.live or t.thread_id == let_go]
-        for thread in over:
-            self._untold.remove(thread.thread_id)
+            found = tx.get_all(Thread, [*self._untold, *self._handed_in])
+        for thread in (thread for thread in found if not thread.live or thread.thread_id == let_go):
+            self._untold.discard(thread.thread_id)
+            self._handed_in.pop(thread.thread_id, None)
+            if thread.is_handed_in or (thread.live and thread.stage == "updating"):
+                self._handed_in[thread.thread_id] = views.thread(thread)
+                said = "It waits for its review." if thread.stage == "in_review" else "It waits to land."
+                ctx.terminal.display.tell("handed in", _subject(thread), said)
+                continue
             ending = "suspended" if thread.live else "released" if thread.reason == "released" else thread.status
             said = "It waits for an answer." if thread.live else first_line(thread.summary or "", 200)
-            ctx.terminal.display.tell(ending, _subject(thread), said)
+            ctx.terminal.display.tell("landed" if thread.landed_as else ending, _subject(thread), said)
             self._counts[ending] += 1
             self._latest.append(views.thread(thread))
 

@@ -22,7 +22,7 @@ _OFFERED = {
             "send",
             "status",
         ),
-        *("merge", "cleanup", "question ask", "question show", "question answer", "question forward"),
+        *("diff", "merge", "resume", "cleanup", "question ask", "question show", "question answer", "question forward"),
     ),
     "inbox": ("fetch", "claim", "show", "progress", "send", "ask", "wait", "done", "fail"),
 }

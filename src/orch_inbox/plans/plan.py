@@ -41,6 +41,8 @@ RUN_KEYS = _keys(
     remote=Option("NAME", "The git remote that carries results between machines.", options.git_remote),
     setup=Option("COMMAND", "Runs first in each new worktree.", options.word),
     checks=Option("COMMAND", "Every code task and the merged result must pass it.", options.word, many=True),
+    land=options.switch("A task is done only once its work has landed on the result branch."),
+    review=Option("WHO", "Who must approve each result: human, leader or a role.", options.name),
 )
 _SPEC_KEYS = {parameter.name: parameter for parameter in parameters_of(TaskSpec)}
 DEFAULT_KEYS = {name: parameter for name, parameter in _SPEC_KEYS.items() if name != "after"}
@@ -62,10 +64,12 @@ class Plan(NamedTuple):
     tasks: dict[str, TaskSpec]
 
 
-def load(path: str, given: Mapping[str, str], provided: Mapping[str, str] | None = None) -> Plan:
+def load(
+    path: str, given: Mapping[str, str], provided: Mapping[str, str] | None = None, *, lands: bool = False
+) -> Plan:
     """`given` variables are the user's, and must be of use; `provided` ones are on offer."""
     content = files.read(path)
-    checker = _Checker(path)
+    checker = _Checker(path, lands)
     plan = checker.plan(files.parse(content, path), given, provided or {})
     if checker.faults:
         first, count = checker.faults[0], len(checker.faults)
@@ -78,7 +82,8 @@ def load(path: str, given: Mapping[str, str], provided: Mapping[str, str] | None
 
 
 class _Checker:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, lands: bool) -> None:
+        self._lands = lands
         self._folder = os.path.dirname(path)
         self._variables = Variables({})
         self._common: Data = {}
@@ -110,6 +115,7 @@ class _Checker:
         else:
             self._fault("defaults", "it must be a table of a task's keys")
         run = self._values(document, RUN_KEYS, "", also=("vars", "defaults", "tasks"))
+        self._lands = self._lands or run.get("land", False)
         tasks: dict[str, TaskSpec] = {}
         for number, entry in enumerate(listed, 1):
             self._add_task(tasks, entry, number)
@@ -129,7 +135,8 @@ class _Checker:
         for key in values.keys() & _FILE_KEYS.keys():
             self._include(values, key, where)
         task_id = values.pop("id", None)
-        spec = specs.normal({"dispatch": True, **self._common, **values})  # type: ignore[typeddict-item]
+        given: TaskSpec = {"dispatch": True, **self._common, **values}  # type: ignore[typeddict-item]
+        spec = specs.normal(specs.with_default_mode(given, lands=self._lands))
         if fault := specs.contradiction(spec):
             self._fault(where + "recovery", fault)
         if "id" not in entry or task_id in tasks:

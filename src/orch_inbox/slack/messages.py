@@ -9,7 +9,13 @@ from orch_inbox.slack.markup import CUT, fit, plain
 from orch_inbox.typing_lite import Data
 
 CHOOSE, PICK, SEND = "choose", "pick", "send"  # action ids
-_TITLES = {"question": "Question", "gate": "Gate", "clarify": "Clarification", "approval": "Approval"}
+_TITLES = {
+    "question": "Question",
+    "gate": "Gate",
+    "clarify": "Clarification",
+    "approval": "Approval",
+    "review": "Review",
+}
 _MOST_BUTTONS = 10
 _SECTION, _LABEL = 3000, 75  # Slack's limits
 _PROMPT, _BRIEF = 1500, 300
@@ -26,6 +32,8 @@ def asking(post: Post, question: Question, *, brief: bool = False) -> Data:
     if form["options"]:
         how = f"{'Reply' if brief else 'Choose, or reply'} in this thread with "
         how += "ids, separated by commas." if form["multi"] else "an id or label."
+    if question.kind == "review":
+        how += " To say what must change, reply `changes: your note`."
     if deadline := question.deadline_at:
         how += f" Expires <!date^{deadline // SECOND}^{{date_short_pretty}} at {{time}}|{iso(deadline)}>."
     blocks.append({"type": "context", "elements": [{"type": "mrkdwn", "text": how, "verbatim": True}]})

@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views import guard, housekeeping, plans, questions, runs, serve, threads, watch
-from orch_inbox.cli.views.style import command, console, plain
+from orch_inbox.cli.views.style import command, console, one_line, plain
 
 if TYPE_CHECKING:
     from orch_inbox.core.reports.attention import Overview
@@ -33,6 +33,7 @@ VIEWS: dict[str, View] = {
     "orch pipeline state": plans.scoreboard,
     "orch pipeline export": plans.export,
     **dict.fromkeys(("orch run show", "orch run edit"), runs.one),
+    **dict.fromkeys(("orch pause", "orch resume"), runs.paused_or_not),
     "orch run list": runs.listing,
     "orch run delete": runs.deleted,
     "orch status": runs.status,
@@ -85,6 +86,13 @@ def _error(error: ErrorView) -> Iterable[RenderableType]:
     yield Text.assemble((f"{error['code']}: ", "bold red"), plain(error["message"]))
     yield from (plain(f"  {fault}") for fault in error["details"].get("faults", ())[1:])
     yield from map(threads.message, error["details"].get("messages", ()))
+    for landed in error["details"].get("landed_since", ()):
+        yield Text.assemble(
+            ("  landed meanwhile: ", "dim"),
+            plain(landed["task_id"] or "the base", "bold"),
+            "  ",
+            one_line(landed["summary"]),
+        )
     if output := error["details"].get("output"):
         yield plain(output, "dim")
     if error["details"].get("attention") or error["details"].get("awaiting_human"):

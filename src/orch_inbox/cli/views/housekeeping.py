@@ -57,8 +57,13 @@ def diff(data: Diff) -> Iterable[RenderableType]:
 
 def merge(data: Merged) -> Iterable[RenderableType]:
     results = f" {data['count']} result{'s' * (data['count'] != 1)} into "
-    yield Text.assemble(state("done", "merged"), results, plain(data["branch"], "bold"), ". To take that branch:")
-    yield command(f"git merge {data['branch']}")
+    if data["is_in_the_base"]:
+        yield Text.assemble(
+            state("done", "up to date"), ": the base branch has all of ", plain(data["branch"], "bold"), "."
+        )
+    else:
+        yield Text.assemble(state("done", "merged"), results, plain(data["branch"], "bold"), ". To take that branch:")
+        yield command(f"git merge {data['branch']}")
     yield Text("It has passed its checks.", "dim") if data["checked"] else Text("No check was run on it.", "yellow")
     if data["unfollowed"]:
         yield plain(data["unfollowed"], "yellow")
@@ -69,7 +74,14 @@ def merge(data: Merged) -> Iterable[RenderableType]:
 
 
 def cleanup(data: Cleaned) -> Iterable[RenderableType]:
-    yield Text(f"Worktrees removed: {data['page']['total']}. Their branches stay.")
+    verb = "to remove" if data["dry_run"] else "removed"
+    yield Text(f"Worktrees {verb}: {data['page']['total']}." + " Their branches stay." * (not data["branches"]))
+    if data["logs"]:
+        yield Text(f"Logs {verb}: {data['logs']}.")
+    if data["branches"]:
+        yield Text(f"Branches {verb}, since their work is in the base branch: {data['branch_count']}.")
+    for name in (*(place["path"] for place in data["removed"]), *data["branches"]) if data["dry_run"] else ():
+        yield plain(f"  {name}", "dim")
     for removed in data["removed"]:
         if rescued := removed.get("rescued"):
             yield plain(f"Files of {removed['task_id']} that were in no commit are now in {rescued}", "dim")

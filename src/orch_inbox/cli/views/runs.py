@@ -20,13 +20,45 @@ if TYPE_CHECKING:
     from orch_inbox.commands.orch.status import Status
     from orch_inbox.commands.orch.task import OneTask
     from orch_inbox.commands.orch.wait import Happened
+    from orch_inbox.core import views
     from orch_inbox.core.reports.attention import Overview
     from orch_inbox.core.states import TaskStatus
     from orch_inbox.core.views import RunView, TaskView
 
+_STEPS = {
+    "in review": "In review:",
+    "to land": "Waiting to land:",
+    "checking": "Being checked:",
+    "returned": "Sent back:",
+}
+
 
 def heading(run: RunView) -> Text:
-    return Text.assemble(plain(run["run_id"], "bold"), "  ", state(run["status"]), "  ", one_line(run["goal"][:200]))
+    return Text.assemble(plain(run["run_id"], "bold"), "  ", _state_of(run), "  ", one_line(run["goal"][:200]))
+
+
+def _state_of(run: RunView) -> Text:
+    return state("paused" if "paused" in run and run["status"] == "active" else run["status"])
+
+
+def steps(data: Overview) -> dict[str, str]:
+    """For each task that is past its worker's `done` and not yet done, where it is."""
+    found = dict.fromkeys(data.get("in_review", ()), "in review")
+    if landing := data.get("landing"):
+        found |= dict.fromkeys(landing["waiting"], "to land") | dict.fromkeys(landing["checking"], "checking")
+        found |= dict.fromkeys(landing["returned"], "returned")
+    return found
+
+
+def on_their_way(data: Overview) -> Iterable[Text]:
+    found = steps(data)
+    for step, label in _STEPS.items():
+        if names := [name for name, its in found.items() if its == step]:
+            yield Text.assemble(state(step, label), " ", one_line(", ".join(names)))
+
+
+def step_or_status(task: TaskView, found: dict[str, str]) -> str:
+    return found.get(task["task_id"], task["status"]) if task["status"] in ("running", "blocked") else task["status"]
 
 
 def progress(counts: dict[TaskStatus, int], width: int = 30) -> Text:
@@ -42,9 +74,10 @@ def progress(counts: dict[TaskStatus, int], width: int = 30) -> Text:
 def status(data: Status) -> Iterable[RenderableType]:
     yield heading(data["run"])
     yield progress(data["counts"])
+    yield from on_their_way(data)
     if data["tasks"]:
         yield ""
-        yield _tasks(data["tasks"])
+        yield _tasks(data["tasks"], steps(data))
     yield from more(data, len(data["tasks"]))
     yield from what_next(data)
 
@@ -70,7 +103,7 @@ def what_next(data: Overview) -> Iterable[RenderableType]:
         yield Text("And more; --json lists up to 50.", "dim")
 
 
-def _tasks(tasks: Iterable[TaskView]) -> RenderableType:
+def _tasks(tasks: Iterable[TaskView], found: dict[str, str]) -> RenderableType:
     def what(task: TaskView) -> Text:
         said = [text for text in (task["title"] != task["task_id"] and task["title"], task["summary"]) if text]
         line = one_line(" → ".join(said))
@@ -79,7 +112,7 @@ def _tasks(tasks: Iterable[TaskView]) -> RenderableType:
     rows = (
         (
             plain(t["task_id"]),
-            state(t["status"]),
+            state(step_or_status(t, found)),
             plain(t["claimed_by"] or t["assigned_to"]),
             str(t["attempt_no"] or ""),
             what(t),
@@ -91,7 +124,7 @@ def _tasks(tasks: Iterable[TaskView]) -> RenderableType:
 
 def reconcile(data: Changes) -> Iterable[RenderableType]:
     yield heading(data["run"])
-    yield _tasks(data["changed"]) if data["changed"] else Text("Nothing has changed.", "dim")
+    yield _tasks(data["changed"], steps(data)) if data["changed"] else Text("Nothing has changed.", "dim")
     yield from more(data, len(data["changed"]))
     yield from what_next(data)
 
@@ -121,11 +154,23 @@ def wait(data: Happened) -> Iterable[RenderableType]:
 def one(data: OneRun) -> Iterable[RenderableType]:
     run = data["run"]
     checks = "\n".join(run.get("checks", ())) or None
-    yield from facts(run, base_commit=run["base_commit"], follows=run["follows"], setup=run.get("setup"), checks=checks)
+    yield from facts(
+        run,
+        base_commit=run["base_commit"],
+        follows=run["follows"],
+        setup=run.get("setup"),
+        checks=checks,
+        lands=run.get("land") and "yes",
+        review=run.get("review"),
+    )
+
+
+def paused_or_not(data: views.OneRun) -> Iterable[RenderableType]:
+    yield heading(data["run"])
 
 
 def facts(run: RunView, **more: object) -> Iterable[RenderableType]:
-    yield Text.assemble("Run ", plain(run["run_id"], "bold"), "  ", state(run["status"]))
+    yield Text.assemble("Run ", plain(run["run_id"], "bold"), "  ", _state_of(run))
     for key, value in {"goal": run["goal"], "workspace": run["workspace"], **more}.items():
         if value:
             yield Text.assemble((f"{key.replace('_', ' ')}: ", "dim"), plain(value))

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from orch_inbox.runtime.paging import Paged
 
 _LOOKS = {
-    "green": {"done": "✓", "answered": "✓"},
-    "cyan": {"running": "●", "claimed": "●", "active": "●", "in_progress": "●", "working": "●"},
-    "blue": {"ready": "○", "dispatched": "◌", "pending": "◌"},
+    "green": {"done": "✓", "answered": "✓", "landed": "✓"},
+    "cyan": {"running": "●", "claimed": "●", "active": "●", "in_progress": "●", "working": "●", "checking": "●"},
+    "blue": {"ready": "○", "dispatched": "◌", "pending": "◌", "to land": "↓", "handed in": "↓", "handed_in": "↓"},
     "yellow": {
         "blocked": "?",
         "open": "?",
@@ -28,6 +28,12 @@ _LOOKS = {
         "suspended": "?",
         "unclaimed": "!",
         "released": "↺",
+        "returned": "↺",
+        "in review": "?",
+        "paused": "‖",
+        "landing": "!",
+        "lag": "!",
+        "base": "!",
         "done_with_concerns": "⚠",
     },
     "red": {"failed": "✗", "stale": "!", "parked": "!", "expired": "!"},

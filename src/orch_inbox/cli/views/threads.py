@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from orch_inbox.core.views import MessageView, QuestionView, Sent, ThreadView
     from orch_inbox.loop.tally import Worked
 
+_STAGES = {"in_review": "in review", "queued": "to land"}
+
 
 def _heading(thread: ThreadView) -> Text:
     who = thread["claimed_by"] or f"for {thread['assigned_to'] or 'anyone'}"
@@ -30,7 +32,7 @@ def _heading(thread: ThreadView) -> Text:
     return Text.assemble(
         title,
         f"  attempt {thread['attempt_no']}  ",
-        state(thread["status"]),
+        state(_STAGES.get(thread.get("stage", ""), thread["status"])),
         reason,
         "  ",
         who,
@@ -60,7 +62,11 @@ def _turns(thread: ThreadView, messages: list[MessageView], asked: list[Question
     yield from (turn for _, turn in sorted(turns, key=lambda pair: pair[0]))
     if thread["summary"] and not any(said["kind"] == "result" for said in messages):
         yield plain(thread["summary"], "dim")
-    for label, value in (("commit: ", thread.get("commit")), ("log: ", thread.get("log"))):
+    for label, value in (
+        ("commit: ", thread.get("commit")),
+        ("landed: ", thread.get("landed")),
+        ("log: ", thread.get("log")),
+    ):
         if value:
             yield Text.assemble((label, "dim"), plain(value))
 
@@ -100,6 +106,16 @@ def news(data: News) -> Iterable[RenderableType]:
 
 def finished(data: Finished) -> Iterable[RenderableType]:
     yield _heading(data["thread"])
+    if landed := data.get("landed"):
+        yield Text(f"It has landed as {landed[:12]}.")
+    if data.get("handed_in"):
+        yield Text("It is handed in, and waits to land.")
+    if review := data.get("question"):
+        yield Text(f"It waits for its review by the {review['to']}: {review['question_id']}")
+    if "verdict" in data:
+        yield Text(
+            f"The verdict is `{data['verdict']}`." if data["verdict"] else "It gave no verdict, so a person decides."
+        )
     yield from (plain(concern, "yellow") for concern in data["task"]["concerns"])
     if ignored := data.get("ignored"):
         yield plain(f"Not committed, since git ignores them: {', '.join(ignored)}", "dim")

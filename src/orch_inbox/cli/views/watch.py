@@ -39,10 +39,12 @@ def _lines(frame: Frame, height: int) -> Iterable[Text]:
     if asked:
         asked = [Text(""), *asked, Text("  `orch question answer` takes the oldest.", "dim")]
     happened = [Text(""), *map(event_line, frame["events"][-_EVENTS:])]
-    room, total = max(1, height - 4 - len(asked) - len(happened)), sum(frame["counts"].values())
+    steps, on_their_way = runs.steps(frame), list(runs.on_their_way(frame))
+    room, total = max(1, height - 4 - len(on_their_way) - len(asked) - len(happened)), sum(frame["counts"].values())
     tasks = frame["tasks"][: room - (total > room)]
     yield runs.heading(frame["run"])
     yield runs.progress(frame["counts"], 16)
+    yield from on_their_way
     yield from asked
     yield Text("")
     name, who = (
@@ -52,7 +54,7 @@ def _lines(frame: Frame, height: int) -> Iterable[Text]:
     for task in tasks:
         age = span(task["age"] * 1000) if task["age"] >= 5 else "now"
         columns = (
-            state(task["status"], f"{task['status']:10}"),
+            state(status := runs.step_or_status(task, steps), f"{status:10}"),
             f" {task['task_id'][:name]:{name}}  {_holder(task)[:who]:{who}} ",
             (f"{age:>6}  ", "dim"),
         )

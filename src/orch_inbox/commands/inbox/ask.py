@@ -12,9 +12,9 @@ from orch_inbox.runtime import prompts
 from orch_inbox.runtime.context import Context
 from orch_inbox.runtime.question_options import Choices, Prompt, WaitForAnswer, form_of
 from orch_inbox.runtime.shared_options import WAIT, Agent, Relay, ThreadId, Timeout
-from orch_inbox.typing_lite import Annotated, Unpack, get_args
+from orch_inbox.typing_lite import Annotated, Unpack
 
-To = Annotated[Audience, Option("WHO", "leader (the default on a thread) or human.", choices=get_args(Audience))]
+To = Annotated[Audience, Option("WHO", "leader (the default on a thread) or human.", choices=("leader", "human"))]
 
 
 def ask(

@@ -43,7 +43,7 @@ def claim_(
     queue = Queue(agent, role, run)
 
     def reply_if_ready(tx: Transaction, taken: Thread) -> Claimed | Thread:
-        return taken if taken.stage == "preparing" else _reply(ctx, tx, taken)
+        return taken if claim.needs_readying(taken) else _reply(ctx, tx, taken)
 
     def look() -> Claimed | None:
         while True:

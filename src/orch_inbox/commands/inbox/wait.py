@@ -1,7 +1,7 @@
 """`inbox wait`"""
 
 from orch_inbox import options
-from orch_inbox.attempts import mailbox
+from orch_inbox.attempts import claim, mailbox
 from orch_inbox.clock import SECOND, span
 from orch_inbox.core.rules import claims
 from orch_inbox.core.tables import questions, threads
@@ -46,6 +46,7 @@ def wait(
             has_news, asked = mailbox.has_news(tx, found), questions.on_thread(tx, found.task, found.thread_id)
             running_out = found.lease_until and found.lease_until - tx.now < found.lease / 2
         if has_news:
+            claim.ready(ctx, found)
             return mailbox.catch_up(ctx, agent, found.thread_id, asked[-1] if asked else None)
         if running_out:
             with ctx.write(agent) as tx:

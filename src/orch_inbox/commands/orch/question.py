@@ -121,8 +121,9 @@ def answer(
         raise invalid("QUESTION: it is required with --answer", "orch question list")
     with ctx.write(via=via and clip(via, 200)) as tx:
         found = questions.require(tx, question)
-        if found.audience == "human":
-            require_confirmation(confirm, "this question is to a person, and answering it")
+        if found.audience != "leader":
+            who = "a person" if found.audience == "human" else "its reviewer"
+            require_confirmation(confirm, f"this question is to {who}, and answering it")
         tx.actor = _named_in(tx.via) or (ctx.caller.person if confirm else tx.actor)
         answers.answer(tx, found, answer, note)
     return {"question": views.question_receipt(found)}

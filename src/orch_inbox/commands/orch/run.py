@@ -9,7 +9,7 @@ from orch_inbox.clock import iso
 from orch_inbox.core import graphs, views
 from orch_inbox.core.records import Run
 from orch_inbox.core.rules import controls
-from orch_inbox.core.specs import RunSpec, TaskSpec
+from orch_inbox.core.specs import Reviewer, RunSpec, TaskSpec
 from orch_inbox.core.states import TaskStatus
 from orch_inbox.core.tables import audit, runs
 from orch_inbox.core.transaction import ALL, new_id
@@ -38,7 +38,8 @@ DryRun = Annotated[bool, switch("Check the plan and show its order, but create n
 
 
 Clear = Annotated[
-    Sequence[str], Option("KEY", "Unset this, as in --clear checks.", choices=("goal", "setup", "checks"), many=True)
+    Sequence[str],
+    Option("KEY", "Unset this, as in --clear checks.", choices=("goal", "setup", "checks", "review"), many=True),
 ]
 
 
@@ -54,9 +55,13 @@ class Editable(TypedDict, total=False):
         Sequence[str],
         Option("COMMAND", "Every code task and the merged result must pass it.", options.word, flag="check", many=True),
     ]
+    review: Reviewer
 
 
 class Settings(Editable, total=False):
+    land: Annotated[
+        bool, switch("A task is done only once its work has landed on the result branch, and passed there.")
+    ]
     workspace: Annotated[str, Option("DIR", "Where the work happens. Default: the project's root.", options.folder)]
     remote: Annotated[
         str, Option("NAME", "The git remote that carries code results between machines.", options.git_remote)
@@ -100,6 +105,8 @@ class WholeRun(RunLine):
     checks: NotRequired[list[str]]
     setup: NotRequired[str]
     remote: NotRequired[str]
+    land: NotRequired[bool]
+    review: NotRequired[str]
 
 
 class OneRun(TypedDict):
@@ -135,7 +142,7 @@ def create(
         if plan:
             from orch_inbox.plans.plan import load
 
-            in_the_plan, tasks = load(plan, dict(var))
+            in_the_plan, tasks = load(plan, dict(var), lands=spec.get("land", False))
             spec = in_the_plan | spec
         if dry_run:
             bases.find(folder, spec, tasks)
@@ -143,7 +150,15 @@ def create(
         created = bases.create_run(ctx, run or new_id("run"), spec, folder, tasks)
     finally:
         gc.enable()
+    _begin_landing(ctx, created)
     return {"dry_run": False, "run": views.run(created), "count": len(tasks)}
+
+
+def _begin_landing(ctx: Context, run: Run) -> None:
+    if run.tip:
+        from orch_inbox.landing import branch
+
+        branch.begin(ctx, run)
 
 
 def _order(spec: RunSpec, tasks: Mapping[str, TaskSpec]) -> Planned:
@@ -187,7 +202,7 @@ def show(ctx: Context, *, run: RunId) -> OneRun:
 
 
 def edit(ctx: Context, *, run: RunId, clear: Clear = (), **settings: Unpack[Editable]) -> OneRun:
-    """Change a run's goal, base, set-up or checks. What you give replaces what it had; the rest stays.
+    """Change a run's goal, base, set-up, checks or review. What you give replaces what it had; the rest stays.
 
     $ orch run edit --run blog --check "make test"
     """
@@ -197,25 +212,26 @@ def edit(ctx: Context, *, run: RunId, clear: Clear = (), **settings: Unpack[Edit
     with ctx.read() as tx:
         found = runs.require(tx, run)
     bases.edit_run(ctx, found, changes, clear)
+    _begin_landing(ctx, found)
     return show(ctx, run=found.run_id)
 
 
 def delete(ctx: Context, *, run: RunId, confirm: Confirm = False) -> Deleted:
-    """Delete a run with its tasks, threads and events. Its branches and audit trail stay.
+    """Delete a run with its tasks, threads, events and logs. Its branches and audit trail stay.
 
     $ orch run delete --run blog --confirm
     """
+    from orch_inbox.landing import sweep
+
     with ctx.write() as tx:
         found = runs.require(tx, run)
         require_confirmation(confirm, f"deleting run {found.run_id} for good")
         if found.has_code and found.status != "done":  # so that their worktrees are saved and removed too
             controls.cancel_run(tx, found, "The run was deleted.")
-    kept: list[Kept] = []
-    if found.has_code:
-        from orch_inbox.attempts import cleanup
-
-        _, kept = cleanup.remove_worktrees(ctx, found.run_id)
+    _, kept = sweep.remove_worktrees(ctx, found)
+    sweep.remove_logs(ctx, found)
     with ctx.write() as tx:
         runs.delete(tx, found)
         audit.record(tx, "run_deleted", found, found.goal)
+    sweep.remove_empty_folders(ctx, found)
     return {"runs": [views.run(found)], "kept": kept}

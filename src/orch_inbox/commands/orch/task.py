@@ -1,7 +1,7 @@
 """`orch task`"""
 
 from orch_inbox.attempts import base
-from orch_inbox.core import specs, views
+from orch_inbox.core import views
 from orch_inbox.core.kinds import Mode
 from orch_inbox.core.records import Thread
 from orch_inbox.core.rules import edits
@@ -49,7 +49,7 @@ def add(ctx: Context, *, run: RunId, task: TaskId, **spec: Unpack[TaskSpec]) -> 
     """
     base.allow_mode(ctx, run, spec.get("execution_mode"))
     with ctx.write() as tx:
-        return {"task": views.task(edits.add(tx, runs.require(tx, run), task, specs.normal(spec)))}
+        return {"task": views.task(edits.add(tx, runs.require(tx, run), task, spec))}
 
 
 def edit(

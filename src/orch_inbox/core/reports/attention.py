@@ -5,7 +5,7 @@ from orch_inbox.core import states, views
 from orch_inbox.core.kinds import QuestionKind
 from orch_inbox.core.records import Question, Run, Task, Thread
 from orch_inbox.core.states import TaskStatus
-from orch_inbox.core.tables import questions, setbacks, tasks
+from orch_inbox.core.tables import landings, questions, setbacks, tasks
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip
 from orch_inbox.typing_lite import Callable, Iterator, Literal, NotRequired, TypedDict
@@ -16,7 +16,9 @@ UNCLAIMED_AFTER = MINUTE
 _REPLACED_SOON = "EXISTS (SELECT 1 FROM threads WHERE threads.thread_id = tasks.thread_id AND replace_at IS NOT NULL)"
 _NEED_THE_LEADER: tuple[TaskStatus, ...] = ("failed", "stale", "parked", "blocked", "ready", "dispatched")
 
-Kind = Literal["upkeep", "question", "failed", "stale", "parked", "ready", "unclaimed", "base"]
+Kind = Literal[
+    "upkeep", "question", "failed", "stale", "parked", "ready", "unclaimed", "base", "landing", "paused", "lag"
+]
 
 
 class Item(TypedDict):
@@ -37,24 +39,63 @@ class AwaitedAnswer(TypedDict):
     deadline_at: str | None
 
 
+class LandingView(TypedDict):
+    tip: str
+    checking: list[str]
+    waiting: list[str]
+    returned: list[str]
+
+
 class Overview(TypedDict):
     run: views.RunView
     counts: dict[TaskStatus, int]
     attention: list[Item]
     awaiting_human: list[AwaitedAnswer]
+    in_review: NotRequired[list[str]]
+    landing: NotRequired[LandingView]
 
 
 def overview(tx: Transaction, run: Run, as_typed: Callable[[str], str] = str) -> Overview:
     """`as_typed` completes each suggested command line for the caller."""
     counts = run.task_counts()
-    items = list(_items(tx, run.run_id, counts))[:MAX_ITEMS]
+    items = [*_hold_ups(tx, run), *_items(tx, run.run_id, counts, is_paused=bool(run.paused))][:MAX_ITEMS]
+    if run.lag:
+        items.append({"kind": "lag", "task_id": None, "summary": run.lag, "command": f"orch merge --run {run.run_id}"})
     if run.unfollowed:
         command = f"orch run edit --run {run.run_id} --base BRANCH"
         items.append({"kind": "base", "task_id": None, "summary": run.unfollowed, "command": command})
     for item in items:
         item["command"] = as_typed(item["command"])
     awaited = [_awaited(question) for question in questions.open_to(tx, run.run_id, "human", MAX_ITEMS)]
-    return {"run": views.run(run), "counts": counts, "attention": items, "awaiting_human": awaited}
+    seen: Overview = {"run": views.run(run), "counts": counts, "attention": items, "awaiting_human": awaited}
+    if (counts["blocked"] or counts["parked"]) and (reviews := questions.unsettled_reviews(tx, run.run_id, MAX_ITEMS)):
+        seen["in_review"] = [question.task_id or "" for question in reviews]
+    if run.tip:
+        seen["landing"] = _landing(tx, run, run.tip)
+    return seen
+
+
+def _landing(tx: Transaction, run: Run, tip: str) -> LandingView:
+    def names(*statuses: states.LandingStatus) -> list[str]:
+        return [landing.name for landing in landings.with_status(tx, run.run_id, *statuses, limit=MAX_ITEMS)]
+
+    returned = [landing.name for landing in landings.being_repaired(tx, run.run_id)[:MAX_ITEMS]]
+    if not landings.is_attended(tx, run):
+        return {"tip": tip, "checking": [], "waiting": names(*landings.OPEN), "returned": returned}
+    checking, waiting = names("checking", "decided"), names("waiting", "held")
+    return {"tip": tip, "checking": checking, "waiting": waiting, "returned": returned}
+
+
+def _hold_ups(tx: Transaction, run: Run) -> Iterator[Item]:
+    """What keeps the whole run from moving."""
+    if run.paused and run.status != "done":
+        yield {"kind": "paused", "task_id": None, "summary": run.paused, "command": f"orch resume --run {run.run_id}"}
+    if run.tip and (stalled := landings.stalled(tx, run)):
+        why = "The tip fails its checks by itself." if stalled[0].status == "held" else "Nobody is landing it."
+        if run.stuck and clip(run.stuck) != run.paused:
+            why = run.stuck
+        summary = clip(f"Waiting to land: {clip(', '.join(landing.name for landing in stalled), 200)}. {why}")
+        yield {"kind": "landing", "task_id": None, "summary": summary, "command": f"orch merge --run {run.run_id}"}
 
 
 def _awaited(question: Question) -> AwaitedAnswer:
@@ -67,7 +108,7 @@ def _awaited(question: Question) -> AwaitedAnswer:
     }
 
 
-def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int]) -> Iterator[Item]:
+def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int], *, is_paused: bool) -> Iterator[Item]:
     def item(kind: Kind, task_id: str | None, summary: str | None, verb: str = "retry", flags: str = "") -> Item:
         command = f"orch {verb} --run {run_id} --task {task_id}{flags}" if task_id else "orch question list"
         return {"kind": kind, "task_id": task_id, "summary": summary, "command": command}
@@ -85,6 +126,8 @@ def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int]) -> Itera
         yield item("stale", task.task_id, f"{task.claimed_by} went silent.")
     yield from (item("parked", task.task_id, "Its question expired.") for task in in_state("parked"))
     yield from (item("ready", task.task_id, task.title, "dispatch") for task in in_state("ready"))
+    if is_paused:
+        return
     old = "run_id = ? AND status = 'pending' AND created_at <= ? ORDER BY created_at LIMIT ?"
     for thread in tx.all(Thread, old, run_id, tx.now - UNCLAIMED_AFTER, MAX_ITEMS) if counts["dispatched"] else ():
         summary = f"Offered to {thread.assigned_to or 'anyone'} {span(tx.now - thread.created_at)} ago."
@@ -112,13 +155,20 @@ def only_the_leader_can_move(tx: Transaction, run: Run) -> bool:
     counts = run.task_counts()
     if sum(counts[status] for status in states.MOVING) <= len(stuck := setbacks.standing(tx, run.run_id, MAX_ITEMS)):
         return bool(stuck or counts["failed"])
-    if counts["running"] or questions.open_to(tx, run.run_id, "human", 1):
+    stalled = sum(landing.kind == "result" for landing in landings.stalled(tx, run)) if run.tip else 0
+    if counts["running"] > stalled or questions.open_to(tx, run.run_id, "human", 1):
         return False
     if counts["stale"] and tx.first(Task, f"run_id = ? AND status = 'stale' AND {_REPLACED_SOON}", run.run_id):
         return False
-    if counts["dispatched"] and _queue_is_moving(tx, run):
+    if counts["dispatched"] and not run.paused and _queue_is_moving(tx, run):
         return False
-    return any(counts[status] for status in _NEED_THE_LEADER)
+    return bool(stalled) or any(counts[status] for status in _NEED_THE_LEADER)
+
+
+def is_at_a_standstill(tx: Transaction, run: Run) -> bool:
+    """Whether it is paused or its tip fails, with nothing live and no question open."""
+    is_held = run.paused or (run.tip and landings.with_status(tx, run.run_id, "held", limit=1))
+    return bool(is_held) and not questions.holding_up_tasks(tx, run.run_id, 1) and only_the_leader_can_move(tx, run)
 
 
 def _queue_is_moving(tx: Transaction, run: Run) -> bool:

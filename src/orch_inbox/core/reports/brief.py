@@ -6,7 +6,7 @@ from orch_inbox.clock import span
 from orch_inbox.core.kinds import Mode
 from orch_inbox.core.records import Question, Run, Task, Thread
 from orch_inbox.core.specs import RunSpec, TaskSpec
-from orch_inbox.core.tables import messages, questions, runs, tasks, threads
+from orch_inbox.core.tables import landings, messages, questions, runs, tasks, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip, quote
 from orch_inbox.typing_lite import Iterator
@@ -27,6 +27,7 @@ def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
     run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
     asked = [question for question in questions.of_task(tx, thread.task) if question.status != "withdrawn"]
     sections = {
+        "Your work came back": _what_came_back(tx, run, thread, asked),
         "Goal of the run": run_spec.get("goal"),
         "Task": _paragraphs(run_spec.get("context"), spec.get("body") or spec.get("title")),
         "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
@@ -36,7 +37,7 @@ def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
         "The last attempt": _last_attempt(tx, thread),
         "Results it builds on": _paragraphs(*_dependency_results(tx, run, thread, spec)),
         "Questions": _paragraphs(*map(_question, asked)),
-        "How to report": _how_to_report(thread, database, spec),
+        "How to report": _how_to_report(run, thread, database, spec),
     }
     attempt = f", attempt {thread.attempt_no}" if thread.attempt_no > 1 else ""
     title = f": {thread.title}" if spec.get("title") else ""
@@ -52,6 +53,19 @@ def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
 
 def _paragraphs(*texts: str | None) -> str:
     return "\n\n".join(filter(None, texts))
+
+
+def _what_came_back(tx: Transaction, run: Run, thread: Thread, asked: list[Question]) -> str:
+    """Why a result that was handed in is its holder's again."""
+    if not thread.handover or thread.is_handed_in or not thread.live:
+        return ""
+    from orch_inbox.core.reports import returns
+
+    reviews = [question for question in asked if question.kind == "review" and question.thread_id == thread.thread_id]
+    if reviews and reviews[-1].chosen() == "changes":
+        return returns.changes_in_words(reviews[-1])
+    landing = landings.of_thread(tx, thread)
+    return returns.in_words(returns.refusal(tx, thread, landing)) if landing and landing.status == "returned" else ""
 
 
 def _opening(tx: Transaction, run_spec: RunSpec, spec: TaskSpec, thread: Thread, folder: str) -> Iterator[str]:
@@ -88,7 +102,10 @@ def _where(run: Run, run_spec: RunSpec, thread: Thread) -> Iterator[str]:
             " with no conflict markers. You need not run git."
         )
         files = ", ".join(f"`{name}`" for name in conflicts)
-        yield f"The work that this builds on conflicts in {files}." + resolve * (thread.execution_mode == "code")
+        what = (
+            "What has landed conflicts with your work" if thread.handover else "The work that this builds on conflicts"
+        )
+        yield f"{what} in {files}." + resolve * (thread.execution_mode == "code")
         if run_spec.get("setup"):
             yield "The set-up command may have failed on that conflict. It runs again when you report."
     if thread.start_commit not in (None, run.base_commit):
@@ -137,7 +154,10 @@ def _result(tx: Transaction, thread: Thread, reader: Thread) -> str:
         """In the reader's own folder if a commit has brought it there, since the other may be cleaned away."""
         ours = os.path.join(reader.place(run), path)
         came_along = thread.branch and reader.folder and os.path.exists(ours)
-        return ours if came_along else os.path.join(thread.place(run), path)
+        copy = thread.handed_over().get("copies", {}).get(path)
+        if came_along and not os.path.isabs(path):
+            return ours
+        return copy or os.path.join(thread.place(run), path)
 
     outputs = tasks.spec(tx, thread.task).get("outputs", ()) if thread.status == "done" else ()
     lines = [f"Output: `{full_path(path)}`" for path in outputs]
@@ -149,7 +169,8 @@ def _result(tx: Transaction, thread: Thread, reader: Thread) -> str:
 def _where_its_changes_are(run: Run, done: Thread, reader: Thread) -> Iterator[str]:
     saved = done.what_was_saved()
     if done.branch and not reader.folder and saved.get("changed", True):
-        yield f"Its changes are not in your folder. They are on the branch `{done.branch}`."
+        where = f"in the commit {done.landed_as[:12]}" if done.landed_as else f"on the branch `{done.branch}`"
+        yield f"Its changes are not in your folder. They are {where}."
     elif done.execution_mode == "shared" and reader.folder:
         yield f"Its changes are not in your folder. They are in `{done.place(run)}`, uncommitted."
     if left_out := saved.get("left_out"):
@@ -187,12 +208,19 @@ def _question(question: Question) -> str:
     return f"Q: {form['prompt']}\nA ({question.answered_by}): {forms.say_answer(form, answer, question.note)}{advice}"
 
 
-def _how_to_report(thread: Thread, database: str, spec: TaskSpec) -> str:
+def _how_to_report(run: Run, thread: Thread, database: str, spec: TaskSpec) -> str:
     who = f"--agent {thread.claimed_by or 'NAME'} --thread {thread.thread_id} --db {quote(database)} --json"
     renewal = f" Call it at least every {span(thread.lease)}." if thread.keeper == "worker" and thread.lease else ""
+    what = (
+        "--verdict approve|changes --summary 'what must change, if anything'"
+        if thread.author
+        else "--summary 'what you did'"
+    )
+    waits = run.tip and thread.branch and thread.keeper == "worker"
     return (
-        f"When it is done: `inbox done {who} --summary 'what you did'`\n"
-        "Add `--body-file FILE` for a long result, and `--concern TEXT` for each doubt.\n"
+        f"When it is done: `inbox done {who} {what}`\n"
+        + "It waits until your work has landed. If it replies `handed_in`, run it again.\n" * bool(waits)
+        + "Add `--body-file FILE` for a long result, and `--concern TEXT` for each doubt.\n"
         "With the same --agent, --thread and --db:\n"
         "- `inbox fail --summary WHY` if you cannot do it.\n"
         f"- `inbox progress --summary NEWS` keeps your claim and shows new messages.{renewal}\n"

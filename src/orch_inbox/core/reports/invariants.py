@@ -2,6 +2,7 @@
 
 from orch_inbox.core.records import Run
 from orch_inbox.core.states import MOVING, RELEASING
+from orch_inbox.core.tables.landings import OPEN
 from orch_inbox.core.transaction import Transaction
 
 _UNMET = f"""
@@ -10,6 +11,8 @@ _UNMET = f"""
 _WORKING = ("dispatched", "running", "stale")
 _ASKED = ("blocked", "parked")
 _LIVE = "EXISTS (SELECT 1 FROM threads h WHERE h.task = t.id AND h.finished_at IS NULL)"
+_QUEUED = "EXISTS (SELECT 1 FROM threads h WHERE h.task = t.id AND h.finished_at IS NULL AND h.stage = 'queued')"
+_IN_THE_QUEUE = f"EXISTS (SELECT 1 FROM landings l WHERE l.task = t.id AND l.kind = 'result' AND l.status IN {OPEN})"
 _ASKING = "EXISTS (SELECT 1 FROM questions q WHERE q.task = t.id AND (q.status = 'open' OR q.status = 'expired'))"
 _TASK_FAULTS = {
     "miscounts its dependencies": f"t.unmet <> ({_UNMET})",
@@ -17,6 +20,7 @@ _TASK_FAULTS = {
     "waits for nothing": "t.unmet = 0 AND t.status = 'waiting'",
     "has no live attempt": f"t.status IN {_WORKING} AND NOT {_LIVE}",
     "should have no live attempt": f"t.status NOT IN {_WORKING + _ASKED} AND {_LIVE}",
+    "disagrees with the landing queue": f"{_QUEUED} <> {_IN_THE_QUEUE}",
     "disagrees with its question": f"(t.status IN {_ASKED}) <> {_ASKING}",
 }
 

@@ -11,7 +11,8 @@ from orch_inbox.core.transaction import Transaction
 from orch_inbox.typing_lite import Sequence
 
 _RUN_ENDS: tuple[Topic, ...] = ("run_done", "run_failed", "run_cancelled")
-_OF_THE_RUN: tuple[Topic, ...] = ("run_created", *_RUN_ENDS)
+_OF_THE_RUN: tuple[Topic, ...] = ("run_created", "run_paused", "run_resumed", "base_taken_in", *_RUN_ENDS)
+_RUN_NEWS: tuple[Topic, ...] = ("run_paused", *_RUN_ENDS)
 _TASK_NEWS: tuple[Topic, ...] = ("task_ready", "task_blocked", "task_stale", "task_parked", "task_done", "task_failed")
 _QUESTION_NEWS: tuple[Topic, ...] = (
     "question_asked",
@@ -41,7 +42,7 @@ class Subscription:
         self._task_id = task_id
         self._after = after
         named: list[Topic] = [*types, *(events.TO_THE_LEADER.get(kind, kind) for kind in types)]
-        by_default = [*_TASK_NEWS, *events.TO_THE_LEADER.values(), *(() if task_id else _RUN_ENDS)]
+        by_default = [*_TASK_NEWS, *events.TO_THE_LEADER.values(), *(() if task_id else _RUN_NEWS)]
         self._topics = list(dict.fromkeys(named)) or by_default
         states = (*_RUN_ENDS, *_TASK_STATES) if task_id else _RUN_ENDS
         self._names_its_target = all(topic in states for topic in self._topics)

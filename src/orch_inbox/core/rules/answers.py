@@ -33,13 +33,16 @@ def ask_on(tx: Transaction, form: Form, asker: str, thread: Thread) -> Question:
     claims.touch(tx, thread)
     if repeated:
         return repeated
+    if thread.is_handed_in:
+        message = f"thread {thread.thread_id} is handed in, and takes no question unless it is sent back"
+        raise OrchError("wrong_state", message, f"inbox send --agent {asker} --thread {thread.thread_id} --body TEXT")
     if thread.status == "blocked":
         hint = f"inbox wait --agent {asker} --thread {thread.thread_id}"
         raise OrchError("wrong_state", f"thread {thread.thread_id} already waits on another question", hint)
     task = tx.get(Task, thread.task)
     question = questions.create(tx, "question", form, asker, thread.run_id, task, thread.thread_id)
-    thread.status, thread.blocked_at, thread.lease_until = "blocked", tx.now, None
-    threads.save(tx, thread)
+    thread.status = "blocked"
+    threads.stop_the_clocks(tx, thread)
     tasks.wait_on(tx, task, question, "blocked")
     return question
 
@@ -53,17 +56,24 @@ def answer(tx: Transaction, question: Question, given: Sequence[str], note: str 
         refuse_answer(tx, question, f"{', '.join(given)} (the question was {question.status})")
         raise not_open(question).recorded()
     form = question.asked()
+    if question.kind == "review" and not note:
+        given, note = forms.with_a_note(form, given)
     chosen = forms.read_answer(form, given)
     said = forms.say_answer(form, chosen, note)
     question.answer, question.note = jsontext.dumps(chosen), note
     question.answered_via, question.answered_by, question.answered_at = tx.via, tx.actor, tx.now
     questions.move(tx, question, "answered", said)
     audit.record(tx, "question_answered", question, said)
+    _call_off_the_reviewer(tx, question, f"{tx.actor} has given the verdict.")
     if question.task is None:
         return
     task, stop = tx.get(Task, question.task), forms.is_escape(form, chosen)
     if question.kind == "question":
         _wake_holder(tx, task, tx.get(Thread, question.thread_id), said, stop=stop)
+    elif question.kind == "review":
+        from orch_inbox.core.rules import reviews
+
+        reviews.settle(tx, question, task)
     elif stop:  # a denied gate: no retry, recovery or skip may get past it
         task.summary = clip(f"The gate was denied by {tx.actor}" + (f": {note}" if note else ""))
         tasks.move(tx, task, "failed", "task_failed", task.summary)
@@ -79,10 +89,14 @@ def answer(tx: Transaction, question: Question, given: Sequence[str], note: str 
 def _wake_holder(tx: Transaction, task: Task, thread: Thread, said: str, *, stop: bool) -> None:
     advice = "That is the escape option: stop, and report with `inbox fail`." if stop else None
     messages.add(tx, thread, "answer", "holder", said, advice)
-    thread.limit_at = thread.limit_at and thread.limit_at + tx.now - (thread.blocked_at or tx.now)
-    thread.status, thread.blocked_at, thread.lease_until = "answered", None, tx.now + thread.lease
-    threads.save(tx, thread)
+    thread.status = "answered"
+    threads.start_the_clocks(tx, thread)
     tasks.move(tx, task, "running", None)
+
+
+def _call_off_the_reviewer(tx: Transaction, question: Question, why: str) -> None:
+    if question.audience == "reviewer" and (reviewer := tasks.reviewer_for(tx, question)):
+        progress.call_off(tx, reviewer, why)
 
 
 def refuse_answer(tx: Transaction, question: Question, what: str) -> None:
@@ -94,9 +108,8 @@ def forward(tx: Transaction, question: Question) -> None:
     if question.status != "open":
         raise not_open(question)
     if question.audience != "human":
-        question.audience, question.deadline_at = "human", question.deadline_at or tx.now + questions.PERSON_HAS
-        questions.save(tx, question)
-        questions.announce(tx, question, "question_asked")
+        _call_off_the_reviewer(tx, question, "A person reviews it instead.")
+        questions.hand_to_a_person(tx, question)
         audit.record(tx, "question_forwarded", question)
 
 
@@ -104,6 +117,7 @@ def expire(tx: Transaction, question: Question) -> None:
     if question.status != "open":
         raise not_open(question)
     audit.record(tx, "question_expired", question)
+    _call_off_the_reviewer(tx, question, "The review has expired.")
     # The command that wanted an approval is gone, so a later one could not be honoured.
     questions.move(tx, question, "withdrawn" if question.kind == "approval" else "expired")
     if question.task is not None:
@@ -117,6 +131,8 @@ def reopen(tx: Transaction, question: Question) -> None:
         message = f"question {question.question_id} is {question.status}; only an expired one can be reopened"
         raise OrchError("wrong_state", message, status=question.status)
     question.deadline_at = question.channel_ref = None
+    if question.audience == "reviewer":  # its task was called off
+        question.audience = "human"
     questions.move(tx, question, "open")
     audit.record(tx, "question_reopened", question)
     if question.task is not None:

@@ -15,11 +15,19 @@ LOOP_LEASE = 15 * SECOND
 
 def next_to_claim(tx: Transaction, queue: Queue, keeper: Keeper) -> Thread | None:
     """An answered thread of the agent's own, unless someone is at work on it; else the head of the queue."""
-    for thread in threads.held_by(tx, queue.agent):
+    held = threads.held_by(tx, queue.agent)
+    put_off: list[str] = []
+    full: list[str] = []
+    if queue.jobs and any(thread.handover for thread in held):
+        from orch_inbox.core.reports import backlog
+
+        put_off, full = backlog.repairs_to_put_off(tx, held), backlog.full_runs(tx, held, queue.jobs)
+    for thread in held:
         unattended = keeper == "worker" if thread.keeper == "worker" else not thread.is_under_a_loop(tx.now)
-        if thread.status == "answered" and unattended and queue.run_id in (None, thread.run_id):
+        is_due = thread.status == "answered" and thread.thread_id not in put_off
+        if is_due and unattended and queue.run_id in (None, thread.run_id):
             return thread
-    return next(iter(queue.head(tx, 1)), None)
+    return next(iter(queue.head(tx, 1, full)), None)
 
 
 def claim(tx: Transaction, thread: Thread, queue: Queue, lease: int | None, keeper: Keeper) -> None:
@@ -37,6 +45,9 @@ def claim(tx: Transaction, thread: Thread, queue: Queue, lease: int | None, keep
         raise OrchError("already_claimed", message, hint, claimed_by=thread.claimed_by)
     if not queue.admits(thread):
         message = f"thread {thread.thread_id} is meant for {thread.assigned_to}; if that is your role, add --role"
+        raise OrchError("not_assigned", message, f"inbox fetch --agent {agent}", assigned_to=thread.assigned_to)
+    if queue.is_author_of(thread):
+        message = f"thread {thread.thread_id} is the review of your own work, which is for another agent"
         raise OrchError("not_assigned", message, f"inbox fetch --agent {agent}", assigned_to=thread.assigned_to)
     task = tx.get(Task, thread.task)
     _give_to(tx, thread, keeper, lease or LEASE)
@@ -83,7 +94,7 @@ def renew(tx: Transaction, thread: Thread) -> None:
         return
     if thread.stale_at:
         tasks.move(tx, tx.get(Task, thread.task), "running", "task_resumed")
-    if thread.status != "blocked":
+    if thread.status != "blocked" and not thread.is_handed_in:
         thread.lease_until, thread.stale_at, thread.replace_at = tx.now + thread.lease, None, None
     threads.save(tx, thread)
 

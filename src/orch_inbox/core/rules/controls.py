@@ -1,11 +1,11 @@
-"""What a leader does to tasks: dispatch, retry, skip and cancel."""
+"""What a leader does to tasks: dispatch, retry, skip, cancel and pause."""
 
 from orch_inbox.core import states
 from orch_inbox.core.kinds import Mode
-from orch_inbox.core.records import Run, Task, Thread
+from orch_inbox.core.records import Landing, Run, Task, Thread
 from orch_inbox.core.rules import progress
 from orch_inbox.core.states import TaskStatus
-from orch_inbox.core.tables import audit, messages, questions, runs, tasks, threads
+from orch_inbox.core.tables import audit, landings, messages, questions, runs, tasks, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError, require_confirmation
 from orch_inbox.text import clip
@@ -39,6 +39,10 @@ def retry(tx: Transaction, task: Task, to: str | None, note: str | None, *, forc
         raise wrong_state(task, "retry takes a failed, stale or parked task, or with --force a live or done one")
     if task.unmet and tasks.after_a_cancelled_task(tx, [task]):
         raise wrong_state(task, "it comes after a cancelled task")
+    if task.verdict_for and task.has_status(*states.FINISHED):
+        raise wrong_state(task, "its review is over")
+    if fresh and (landed := landings.on_the_tip(tx, [task, *tasks.downstream(tx, task, stop_at=["cancelled"])])):
+        raise _has_landed(task, landed[0], "--fresh cannot drop it")
     if not task.has_status(*RETRYABLE):
         audit.record(tx, "retry_forced", task, note)
     return start_again(tx, task, to, note, fresh=fresh)
@@ -84,6 +88,8 @@ def _start_dependents_over(tx: Transaction, task: Task, *, fresh: bool) -> None:
 def skip(tx: Transaction, task: Task, note: str | None, *, confirmed: bool) -> None:
     if task.status == "skipped":
         return
+    if landed := landings.on_the_tip(tx, [task]):
+        raise _has_landed(task, landed[0], "it cannot be skipped")
     if task.has_status(*states.FINISHED):
         raise wrong_state(task, "a finished task cannot be skipped")
     if gate := tasks.spec(tx, task.id).get("gate"):
@@ -98,8 +104,23 @@ def cancel_task(tx: Transaction, task: Task, note: str | None) -> list[Task]:
     if task.status == "cancelled":
         return []
     if task.has_status(*states.FINISHED):
-        raise wrong_state(task, "a finished task cannot be cancelled")
+        refusal = wrong_state(task, "only --force cancels a finished task")
+        refusal.hint = f"orch cancel --run {task.run_id} --task {task.task_id} --force"
+        raise refusal
     return _cancel(tx, [task, *tasks.downstream(tx, task, stop_at=states.FINISHED)], note)
+
+
+def with_dependents(tx: Transaction, task: Task) -> list[Task]:
+    """It and all that may hold its work."""
+    return [task, *tasks.downstream(tx, task, stop_at=[])]
+
+
+def cancel_with_its_work(tx: Transaction, task: Task, note: str | None) -> list[Task]:
+    """Cancel it and all that depends on it, finished or not."""
+    if doomed := [other for other in with_dependents(tx, task) if other.status != "cancelled"]:
+        audit.record(tx, "cancel_forced", task, note)
+    tasks.shift_unmet(tx, [other for other in doomed if other.has_status(*states.RELEASING)], 1)
+    return _cancel(tx, doomed, note)
 
 
 def cancel_run(tx: Transaction, run: Run, note: str | None) -> list[Task]:
@@ -107,7 +128,9 @@ def cancel_run(tx: Transaction, run: Run, note: str | None) -> list[Task]:
         return []
     if run.status == "done":
         raise OrchError("wrong_state", f"run {run.run_id} is already done")
-    unfinished = _cancel(tx, tasks.unfinished(tx, run.run_id), note)
+    landing = {decided.task for decided in landings.with_status(tx, run.run_id, "decided")}
+    unfinished = _cancel(tx, [task for task in tasks.unfinished(tx, run.run_id) if task.id not in landing], note)
+    runs.resume(tx, run)
     for question in questions.unsettled_in(tx, run.run_id):
         questions.move(tx, question, "withdrawn")
     runs.move(tx, run, "cancelled", note and clip(note))
@@ -120,7 +143,26 @@ def _cancel(tx: Transaction, doomed: list[Task], note: str | None) -> list[Task]
     for task in doomed if summary else ():
         task.summary = summary
     tasks.move_all(tx, doomed, "cancelled", "task_cancelled", summary)
+    for task in doomed:
+        progress.do_without(tx, task)
     return doomed
+
+
+def pause(tx: Transaction, run: Run, note: str | None) -> None:
+    if run.status != "active":
+        raise OrchError("wrong_state", f"run {run.run_id} is {run.status}; only an active run can be paused")
+    if not run.paused:
+        runs.pause(tx, run, f"Paused by {tx.actor}" + (f": {note}" if note else "."))
+
+
+def resume(tx: Transaction, run: Run) -> None:
+    runs.resume(tx, run)
+    landings.try_again(tx, run)
+
+
+def _has_landed(task: Task, landed: Landing, so: str) -> OrchError:
+    hint = f"orch cancel --run {task.run_id} --task {landed.task_id} --force"
+    return OrchError("wrong_state", f"the work of {landed.task_id} has landed, so {so}", hint, status=task.status)
 
 
 def wrong_state(task: Task, rule: str) -> OrchError:

@@ -10,7 +10,8 @@ from orch_inbox.errors import OrchError, invalid, require_confirmation
 from orch_inbox.typing_lite import Mapping, Sequence, cast
 
 
-def add(tx: Transaction, run: Run, task_id: str, spec: TaskSpec) -> Task:
+def add(tx: Transaction, run: Run, task_id: str, given: TaskSpec) -> Task:
+    spec = specs.normal(specs.with_default_mode(given, lands=bool(run.tip)))
     if existing := tasks.find(tx, run.run_id, task_id):
         if spec in (tasks.spec(tx, existing.id), tasks.spec(tx, existing.id, as_added=True)):
             return existing
@@ -28,6 +29,18 @@ def add(tx: Transaction, run: Run, task_id: str, spec: TaskSpec) -> Task:
     return task
 
 
+def add_our_own(
+    tx: Transaction, run_id: str, task_id: str, spec: TaskSpec, starts_from: str | None, verdict_for: str | None = None
+) -> Task:
+    """Add a task that nobody planned. The run can do without it, so its failure does not fail the run."""
+    [task] = tasks.create(
+        tx, run_id, {task_id: specs.normal(spec | {"dispatch": True, "on_failure": "skip"})}, {task_id: 1}
+    )
+    task.starts_from, task.verdict_for = starts_from, verdict_for
+    progress.advance(tx, [task])
+    return task
+
+
 def add_all(tx: Transaction, run: Run, planned: Mapping[str, TaskSpec]) -> None:
     """Put the tasks of a checked plan into a new run."""
     depths = graphs.depths({task_id: spec.get("after", ()) for task_id, spec in planned.items()})
@@ -36,7 +49,8 @@ def add_all(tx: Transaction, run: Run, planned: Mapping[str, TaskSpec]) -> None:
 
 def edit(tx: Transaction, run: Run, task: Task, changes: TaskSpec, clear: Sequence[str], *, confirmed: bool) -> None:
     before = tasks.spec(tx, task.id)
-    after = specs.normal(cast(TaskSpec, {key: value for key, value in before.items() if key not in clear}) | changes)
+    after = cast(TaskSpec, {key: value for key, value in before.items() if key not in clear}) | changes
+    after = specs.normal(specs.with_default_mode(after, lands=bool(run.tip) and "execution_mode" in clear))
     wanted, named = tasks.as_new(tx, task, after), {*changes, *clear}
     # `dispatch` and `retry` may have given the task another assignee or mode, which stay unless they are named.
     to = wanted.assigned_to if "to" in named else task.assigned_to
@@ -98,4 +112,8 @@ def _dependencies(tx: Transaction, run: Run, spec: TaskSpec) -> list[Task]:
     for task in needed:
         if task.status == "cancelled":
             raise OrchError("wrong_state", f"task {task.task_id} was cancelled, so nothing can come after it")
+        if task.verdict_for:
+            raise invalid(
+                f"task {task.task_id} is a review, which may be called off", "Come after the task it reviews."
+            )
     return needed

@@ -3,7 +3,7 @@
 from orch_inbox.core.kinds import Reason
 from orch_inbox.core.records import Task, Thread
 from orch_inbox.core.rules import progress
-from orch_inbox.core.tables import questions, tasks, threads
+from orch_inbox.core.tables import tasks, threads
 from orch_inbox.core.tables.queue import RECOVERY_RUNNER
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip
@@ -11,7 +11,7 @@ from orch_inbox.text import clip
 
 def fail_attempt(tx: Transaction, thread: Thread, reason: Reason, summary: str) -> None:
     task = tx.get(Task, thread.task)
-    questions.withdraw_for(tx, [task])
+    progress.withdraw_questions(tx, [task])
     threads.finish(tx, [thread], "failed", reason, clip(summary))
     go_on(tx, task, summary)
 

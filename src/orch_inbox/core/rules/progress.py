@@ -2,8 +2,8 @@
 
 from orch_inbox import jsontext
 from orch_inbox.core.kinds import Origin, Reason
-from orch_inbox.core.records import LEADER, Task, Thread
-from orch_inbox.core.tables import messages, questions, tasks, threads
+from orch_inbox.core.records import LEADER, Question, Run, Task, Thread
+from orch_inbox.core.tables import messages, questions, runs, tasks, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip
 from orch_inbox.typing_lite import Literal, Sequence
@@ -61,8 +61,31 @@ def forget_result(task: Task) -> None:
 
 def stop_work(tx: Transaction, stopped: Sequence[Task], reason: Reason, summary: str | None) -> None:
     """Cancel these tasks' live attempts and withdraw their questions. The caller then moves the tasks."""
-    questions.withdraw_for(tx, stopped)
+    withdraw_questions(tx, stopped)
     threads.finish(tx, threads.live_of(tx, stopped), "cancelled", reason, summary and clip(summary))
+
+
+def withdraw_questions(tx: Transaction, stopped: Sequence[Task]) -> None:
+    ids = {task.id for task in stopped}
+    for question in questions.withdraw_for(tx, stopped):
+        if question.kind == "review" and (reviewer := tasks.reviewer_for(tx, question)) and reviewer.id not in ids:
+            call_off(tx, reviewer, "The work that it was to review has been withdrawn.")
+
+
+def call_off(tx: Transaction, reviewer: Task, why: str) -> None:
+    """Cancel the task of a review that needs no verdict any more."""
+    stop_work(tx, [reviewer], "cancelled", why)
+    reviewer.summary = why
+    tasks.move(tx, reviewer, "cancelled", "task_cancelled", why)
+
+
+def do_without(tx: Transaction, task: Task) -> None:
+    """See to what a task that the product added has left undone."""
+    if task.verdict_for:
+        if (question := tx.get(Question, task.verdict_for)).status == "open" and question.audience == "reviewer":
+            questions.hand_to_a_person(tx, question)
+    elif task.starts_from:
+        runs.stop_following(tx, tx.get(Run, task.run_id), f"since task {task.task_id} did not take in its new commits")
 
 
 def finish(
@@ -73,8 +96,10 @@ def finish(
     task.concerns = jsontext.dumps([clip(concern) for concern in concerns])
     tasks.move(tx, task, status, "task_done" if status == "done" else "task_skipped", summary)
     tasks.shift_unmet(tx, [task], -1)
-    if status == "skipped" and any(past.status == "done" and past.branch for past in threads.of_task(tx, task.id)):
-        start_afresh(tx, tasks.downstream(tx, task, stop_at=["cancelled"]))
+    if status == "skipped":
+        do_without(tx, task)
+        if any(past.status == "done" and past.branch for past in threads.of_task(tx, task.id)):
+            start_afresh(tx, tasks.downstream(tx, task, stop_at=["cancelled"]))
 
 
 def start_afresh(tx: Transaction, dependents: Sequence[Task]) -> None:

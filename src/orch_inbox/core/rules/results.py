@@ -1,7 +1,7 @@
 """A holder's report: whether it can be taken, and what taking it does."""
 
-from orch_inbox.core.kinds import Outcome, Reason
-from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.kinds import Outcome, Reason, Verdict
+from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.rules import claims, failure, progress
 from orch_inbox.core.shapes import Report, Submission
 from orch_inbox.core.tables import mail, messages, threads
@@ -19,6 +19,7 @@ def report(
     reason: Reason | None = None,
     artifacts: Sequence[str] = (),
     concerns: Sequence[str] = (),
+    verdict: Verdict | None = None,
 ) -> Report:
     """Make a report without what says nothing, so that two that mean the same are equal."""
     made: Report = {"outcome": outcome, "summary": summary, "body": body}
@@ -28,13 +29,15 @@ def report(
         made["artifacts"] = list(artifacts)
     if concerns:
         made["concerns"] = list(concerns)
+    if verdict:
+        made["verdict"] = verdict
     return made
 
 
 def require_open(thread: Thread, agent: str, reported: Report) -> None:
     """Refuse a report that a live thread cannot take now."""
     claims.require_holder(thread, agent)
-    if reported["outcome"] == "done" and thread.status == "blocked":
+    if reported["outcome"] == "done" and thread.status == "blocked" and not thread.is_handed_in:
         message = f"thread {thread.thread_id} has a question with no answer; wait for one, or `fail`"
         raise OrchError("wrong_state", message, f"inbox wait --agent {agent} --thread {thread.thread_id}")
 
@@ -67,10 +70,21 @@ def record(tx: Transaction, thread: Thread, reported: Report, more_concerns: Seq
         return
     task = tx.get(Task, thread.task)
     concerns = [*reported.get("concerns", ()), *more_concerns]
-    if thread.keeper == "loop" and mail.must_be_read(tx, thread):
+    if (thread.keeper == "loop" or thread.is_handed_in) and mail.must_be_read(tx, thread):
         concerns.append("It ended without having read a message from the leader.")
     if thread.recovery:
         concerns.append("Done by its recovery, after the ordinary attempts failed.")
     threads.finish(tx, [thread], "done", None, clip(reported["summary"]))
     progress.finish(tx, task, "done", reported["summary"], concerns)
     progress.release_dependents(tx, task)
+    if thread.folder and thread.log and tx.get(Run, thread.run_id).tip:
+        from orch_inbox.core.tables import spares
+
+        spares.offer(tx, threads.of_task(tx, task.id))
+
+
+def record_what_was_held(tx: Transaction, thread: Thread) -> None:
+    """End a thread that was handed in. The result is its holder's, whoever has let it through."""
+    actor, tx.actor = tx.actor, thread.holder
+    record(tx, thread, thread.submitted()["report"], thread.handed_over().get("concerns", ()))
+    tx.actor = actor

@@ -13,16 +13,16 @@ def heartbeat(tx: Transaction, thread: Thread) -> None:
 
 
 def suspend(tx: Transaction, thread: Thread) -> None:
-    """Leave it with its question. The next loop of this agent to see the answer runs the command again."""
+    """Leave it to wait. The next loop of this agent to see an answer, or the work come back, runs the command again."""
     thread.keeper, thread.loop_alive_until, thread.lease = "nobody", None, claims.LEASE
     claims.renew(tx, thread)
 
 
 def let_go(tx: Transaction, thread: Thread, why: str) -> None:
-    """End the loop's part in it. A live attempt is handed back, unless that would lose its question."""
+    """End the loop's part in it. A live attempt is handed back, unless that would lose its question or its result."""
     if thread.keeper != "loop":
         return
-    if thread.has_status("blocked", "answered"):
+    if thread.has_status("blocked", "answered") or thread.is_handed_in:
         suspend(tx, thread)
         return
     thread.keeper, thread.loop_alive_until = "nobody", None

@@ -67,4 +67,6 @@ def result_of(tx: Transaction, thread_id: str) -> Report | None:
 
 def to_holders(tx: Transaction, task: int) -> list[Message]:
     """Notes and messages across all attempts, since advice to one holder is also advice to the next."""
-    return tx.all(Message, "task = ? AND recipient = 'holder' AND kind <> 'answer' ORDER BY message_id", task)
+    return tx.all(
+        Message, "task = ? AND recipient = 'holder' AND kind IN ('note', 'message') ORDER BY message_id", task
+    )

@@ -3,7 +3,7 @@
 from orch_inbox import jsontext
 from orch_inbox.clock import DAY
 from orch_inbox.core.kinds import Audience, EventType, QuestionKind
-from orch_inbox.core.records import LEADER, Question, Task
+from orch_inbox.core.records import LEADER, Question, Task, Thread
 from orch_inbox.core.shapes import Form
 from orch_inbox.core.states import QuestionStatus
 from orch_inbox.core.tables import events, mail
@@ -84,10 +84,18 @@ def announce(tx: Transaction, question: Question, event: EventType, said: str | 
     tx.emit(topic, question.run_id, clip(said) if said else question.preview, *ids, question.version)
 
 
-def withdraw_for(tx: Transaction, tasks: Sequence[Task]) -> None:
+def hand_to_a_person(tx: Transaction, question: Question) -> None:
+    question.audience, question.deadline_at = "human", question.deadline_at or tx.now + PERSON_HAS
+    save(tx, question)
+    announce(tx, question, "question_asked")
+
+
+def withdraw_for(tx: Transaction, tasks: Sequence[Task]) -> list[Question]:
     asking = [task.id for task in tasks if task.has_status("blocked", "parked")]
-    for row in list(tx.rows_for(f"SELECT * FROM questions WHERE {_UNSETTLED} AND task IN ({{}})", asking)):
-        move(tx, Question.read(row), "withdrawn")
+    rows = tx.rows_for(f"SELECT * FROM questions WHERE {_UNSETTLED} AND task IN ({{}})", asking)
+    for question in (unsettled := [Question.read(row) for row in rows]):
+        move(tx, question, "withdrawn")
+    return unsettled
 
 
 def unsettled_in(tx: Transaction, run_id: str) -> list[Question]:
@@ -100,6 +108,15 @@ def of_task(tx: Transaction, task: int) -> list[Question]:
 
 def on_thread(tx: Transaction, task: int, thread_id: str) -> list[Question]:
     return tx.all(Question, "task = ? AND thread_id = ? ORDER BY seq", task, thread_id)
+
+
+def reviews_on(tx: Transaction, thread: Thread) -> list[Question]:
+    return [question for question in on_thread(tx, thread.task, thread.thread_id) if question.kind == "review"]
+
+
+def unsettled_reviews(tx: Transaction, run_id: str, limit: int) -> list[Question]:
+    where = "run_id = ? AND status IN ('open', 'expired') AND kind = 'review' LIMIT ?"
+    return tx.all(Question, where, run_id, limit)
 
 
 def open_from(tx: Transaction, asker: str) -> list[Question]:
@@ -119,12 +136,12 @@ def open_around(tx: Transaction, run_id: str, limit: int) -> list[Question]:
 
 
 def holding_up_tasks(tx: Transaction, run_id: str | None, limit: int) -> list[Question]:
-    where = "status = 'open' AND task IS NOT NULL AND ? IN ('', run_id) ORDER BY seq LIMIT ?"
+    where = "status = 'open' AND task IS NOT NULL AND audience <> 'reviewer' AND ? IN ('', run_id) ORDER BY seq LIMIT ?"
     return tx.all(Question, where, run_id or "", limit)
 
 
 def next_to_answer(tx: Transaction) -> Question | None:
-    return tx.first(Question, "status = 'open' ORDER BY audience <> 'human', seq")
+    return tx.first(Question, "status = 'open' AND audience <> 'reviewer' ORDER BY audience <> 'human', seq")
 
 
 def due(tx: Transaction) -> list[Question]:

@@ -11,8 +11,10 @@ RECOVERY_RUNNER = "(recovery)"
 class Queue:
     """The pending threads that one agent may claim."""
 
-    def __init__(self, agent: str, roles: Sequence[str], run_id: str | None) -> None:
+    def __init__(self, agent: str, roles: Sequence[str], run_id: str | None, jobs: int = 0) -> None:
+        """`jobs` is for a loop, which starts a new session for each thread."""
         self.agent = agent
+        self.jobs = jobs
         self.run_id = run_id
         self.passed_over: list[str] = []  # runs whose work cannot be done here
         self._any_role = "*" in roles
@@ -27,17 +29,30 @@ class Queue:
     def admits(self, thread: Thread) -> bool:
         return thread.assigned_to in self._names or (self._any_role and thread.assigned_to != RECOVERY_RUNNER)
 
-    def head(self, tx: Transaction, count: int) -> list[Thread]:
-        order = "ORDER BY priority DESC, seq LIMIT ?"
-        found = [t for where, params in self._lanes() for t in tx.all(Thread, f"{where} {order}", *params, count)]
+    def is_author_of(self, thread: Thread) -> bool:
+        """Whether it would review its own work, in the session that did it."""
+        return thread.author == self.agent and not self.jobs
+
+    def head(self, tx: Transaction, count: int, but_for_runs: Sequence[str] = ()) -> list[Thread]:
+        order, lanes = "ORDER BY priority DESC, seq LIMIT ?", self._lanes(tx, but_for_runs)
+        found = [thread for where, params in lanes for thread in tx.all(Thread, f"{where} {order}", *params, count)]
         return sorted(found, key=lambda thread: (-thread.priority, thread.seq))[:count]
 
     def length(self, tx: Transaction) -> int:
-        return sum(tx.value(f"SELECT COUNT(*) FROM threads WHERE {where}", *params) for where, params in self._lanes())
+        lanes = self._lanes(tx, ())
+        return sum(tx.value(f"SELECT COUNT(*) FROM threads WHERE {where}", *params) for where, params in lanes)
 
-    def _lanes(self) -> list[tuple[str, tuple[str, ...]]]:
+    def _lanes(self, tx: Transaction, but_for_runs: Sequence[str]) -> list[tuple[str, tuple[object, ...]]]:
         """One query a name, each already in the order of an index."""
+        paused = [row["run_id"] for row in tx.rows("SELECT run_id FROM runs WHERE paused IS NOT NULL")]
+        runs = [*self.passed_over, *but_for_runs, *paused]
+        reviews = "SELECT seq FROM threads WHERE author = ? AND author IS NOT NULL AND status = 'pending'"
+        own = [] if self.jobs else [row["seq"] for row in tx.rows(reviews, self.agent)]
         where = f"status = 'pending' AND assigned_to {'<>' if self._any_role else '='} ? AND ? IN ('', run_id)"
-        where += " AND run_id <> ?" * len(self.passed_over)
+        where += "".join(
+            f" AND {column} NOT IN ({', '.join('?' * len(values))})"
+            for column, values in (("run_id", runs), ("seq", own))
+            if values
+        )
         names = [RECOVERY_RUNNER] if self._any_role else self._names
-        return [(where, (name, self.run_id or "", *self.passed_over)) for name in names]
+        return [(where, (name, self.run_id or "", *runs, *own)) for name in names]

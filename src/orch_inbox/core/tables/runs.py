@@ -58,7 +58,7 @@ def checks_for(tx: Transaction, thread: Thread, own: TaskSpec) -> list[str]:
 
 
 def replace_spec(tx: Transaction, run: Run, wanted: RunSpec) -> None:
-    run.goal = clip(wanted.get("goal", ""))
+    run.goal, run.review = clip(wanted.get("goal", "")), wanted.get("review")
     tx.save(run)
     tx.execute("UPDATE run_specs SET spec = ? WHERE run_id = ?", jsontext.dumps(wanted), run.run_id)
 
@@ -82,6 +82,8 @@ def create(tx: Transaction, run_id: str, wanted: RunSpec, workspace: str, base_c
             workspace=workspace,
             subfolder=workspace.removeprefix(location.checkout_root(workspace) or workspace),
             base_commit=base_commit,
+            review=wanted.get("review"),
+            tip=base_commit if wanted.get("land") else None,
             created_at=tx.now,
         )
     )
@@ -96,6 +98,30 @@ def move(tx: Transaction, run: Run, status: RunStatus, summary: str | None = Non
     tx.save(run)
     if status != "active":
         tx.emit(_EVENTS[status], run.run_id, summary, version=run.version)
+
+
+def pause(tx: Transaction, run: Run, reason: str) -> None:
+    run.paused = clip(reason)
+    tx.save(run)
+    tx.emit("run_paused", run.run_id, run.paused)
+
+
+def resume(tx: Transaction, run: Run) -> None:
+    if run.paused:
+        run.paused = None
+        tx.save(run)
+        tx.emit("run_resumed", run.run_id)
+
+
+def stop_following(tx: Transaction, run: Run, why: str) -> None:
+    if run.follows:
+        run.unfollowed = f"The run no longer follows {run.followed_branch()}, {why}."
+        run.follows = None
+        tx.save(run)
+
+
+def active(tx: Transaction, run_id: str | None) -> list[Run]:
+    return tx.all(Run, "status = 'active' AND ? IN ('', run_id)", run_id or "")
 
 
 def recount(tx: Transaction) -> list[Run]:
@@ -126,5 +152,16 @@ def delete(tx: Transaction, run: Run) -> None:
     tx.execute("DELETE FROM mail WHERE question_id IN (SELECT question_id FROM questions WHERE run_id = ?)", run.run_id)
     for table in ("mail", "executions", "messages", "threads", "dependencies", "task_specs"):
         tx.execute(f"DELETE FROM {table} WHERE task IN (SELECT id FROM tasks WHERE run_id = ?)", run.run_id)
-    for table in ("setbacks", "questions", "events", "marks", "tasks", "run_specs", "runs"):
+    for table in (
+        "landings",
+        "passes",
+        "spares",
+        "setbacks",
+        "questions",
+        "events",
+        "marks",
+        "tasks",
+        "run_specs",
+        "runs",
+    ):
         tx.execute(f"DELETE FROM {table} WHERE run_id = ?", run.run_id)

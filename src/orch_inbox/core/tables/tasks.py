@@ -42,6 +42,23 @@ def unfinished(tx: Transaction, run_id: str) -> list[Task]:
     return tx.all(Task, f"run_id = ? AND status NOT IN {states.FINISHED} ORDER BY id", run_id)
 
 
+def unfinished_code(tx: Transaction, run_id: str, limit: int) -> list[Task]:
+    """Those that may yet land without the leader's help."""
+    where = f"run_id = ? AND status IN {(*states.MOVING, 'waiting')} AND execution_mode = 'code' LIMIT ?"
+    return tx.all(Task, where, run_id, limit)
+
+
+def reviewer_for(tx: Transaction, question: Question) -> Task | None:
+    """The task that is still to answer it."""
+    return tx.first(Task, f"verdict_for = ? AND status NOT IN {states.FINISHED}", question.question_id)
+
+
+def free_name(tx: Transaction, run_id: str, stem: str, first: int = 1) -> str:
+    while find(tx, run_id, name := f"{stem}-{first}"):
+        first += 1
+    return name
+
+
 def with_a_phase(tx: Transaction, run_id: str) -> list[Task]:
     return sorted(tx.all(Task, "run_id = ? AND phase IS NOT NULL", run_id), key=lambda task: task.id)
 
@@ -186,7 +203,7 @@ def downstream(tx: Transaction, task: Task, *, stop_at: Sequence[TaskStatus]) ->
             SELECT id FROM tasks WHERE id = ?
             UNION
             SELECT d.task FROM below CROSS JOIN dependencies d CROSS JOIN tasks t
-            WHERE d.needs = below.id AND t.id = d.task AND t.status NOT IN ({", ".join(map(repr, stop_at))})
+            WHERE d.needs = below.id AND t.id = d.task AND t.status NOT IN ({", ".join(map(repr, stop_at)) or "''"})
         )
         SELECT tasks.* FROM below CROSS JOIN tasks WHERE tasks.id = below.id AND tasks.id <> ? ORDER BY tasks.id"""
     return tx.select(Task, sql, task.id, task.id)

@@ -1,13 +1,14 @@
 """Threads: one row for each attempt at a task."""
 
 from orch_inbox.core.kinds import Origin, Reason
-from orch_inbox.core.records import Run, Task, Thread
+from orch_inbox.core.records import Question, Run, Task, Thread
+from orch_inbox.core.tables import landings
 from orch_inbox.core.transaction import Transaction, new_id
 from orch_inbox.errors import OrchError
 from orch_inbox.typing_lite import Literal, Sequence
 
 _FIRST_PORT, _PORTS_EACH, _PORT_BLOCKS = 20_000, 10, 1200  # below the ports that systems hand out by themselves
-PORT_FOR_MERGING = _FIRST_PORT - _PORTS_EACH
+_BLOCKS_FOR_RUNS = 100
 
 
 def require(tx: Transaction, thread_id: str) -> Thread:
@@ -59,9 +60,17 @@ def finished_in_worktrees(tx: Transaction, run_id: str) -> list[Thread]:
     return tx.all(Thread, "run_id = ? AND finished_at IS NOT NULL AND folder IS NOT NULL ORDER BY task, seq", run_id)
 
 
+def with_a_branch(tx: Transaction, run_id: str) -> list[Thread]:
+    return tx.all(Thread, "task IN (SELECT id FROM tasks WHERE run_id = ?) AND branch IS NOT NULL", run_id)
+
+
 def commits_built_on(tx: Transaction, run_id: str) -> set[str]:
-    attempts = tx.all(Thread, "task IN (SELECT id FROM tasks WHERE run_id = ?) AND branch IS NOT NULL", run_id)
+    attempts = with_a_branch(tx, run_id)
     return {commit for thread in attempts for commit in (thread.built_on or thread.start_commit or "").split()}
+
+
+def forget_logs(tx: Transaction, run_id: str) -> None:
+    tx.execute("UPDATE threads SET log = NULL WHERE run_id = ? AND finished_at IS NOT NULL", run_id)
 
 
 def held_by(tx: Transaction, agent: str) -> list[Thread]:
@@ -89,6 +98,7 @@ def create(tx: Transaction, tasks: Sequence[Task], origin: Origin, to: str | Non
             priority=task.priority,
             fresh=task.fresh_due,
             created_at=tx.now,
+            author=task.verdict_for and tx.get(Question, task.verdict_for).asked_by,
         )
         for task in tasks
     ]
@@ -99,8 +109,26 @@ def create(tx: Transaction, tasks: Sequence[Task], origin: Origin, to: str | Non
 def save(tx: Transaction, thread: Thread) -> None:
     """Store a live thread, with the time at which it next falls due."""
     timers = (thread.limit_at, thread.replace_at if thread.stale_at else thread.lease_until)
-    thread.upkeep_at = min(filter(None, timers), default=None) if thread.has_status("claimed", "answered") else None
+    is_timed = thread.has_status("claimed", "answered") and not thread.is_handed_in
+    thread.upkeep_at = min(filter(None, timers), default=None) if is_timed else None
     tx.save(thread)
+
+
+def stop_the_clocks(tx: Transaction, thread: Thread) -> None:
+    """While it waits for someone else, neither its lease nor its time limit runs."""
+    thread.blocked_at, thread.lease_until = thread.blocked_at or tx.now, None
+    save(tx, thread)
+
+
+def start_the_clocks(tx: Transaction, thread: Thread) -> None:
+    thread.limit_at = thread.limit_at and thread.limit_at + tx.now - (thread.blocked_at or tx.now)
+    thread.blocked_at, thread.lease_until = None, tx.now + thread.lease
+    save(tx, thread)
+
+
+def ports_of(run: Run) -> int:
+    """The first of the ten for the checks of its merged work."""
+    return _FIRST_PORT - _PORTS_EACH * (1 + run.seq % _BLOCKS_FOR_RUNS)
 
 
 def reserve_ports(tx: Transaction, run: Run, thread: Thread) -> None:
@@ -128,6 +156,8 @@ def finish(
     summary: str | None,
 ) -> None:
     for thread in ended:
+        if thread.stage == "queued" and status != "done":
+            landings.withdraw(tx, thread)
         thread.status, thread.reason, thread.summary, thread.finished_at = status, reason, summary, tx.now
         thread.upkeep_at = thread.lease_until = None
         if thread.stage != "checking":  # else it tells whoever saves the folder that a check was cut short

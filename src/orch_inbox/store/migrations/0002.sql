@@ -18,10 +18,68 @@ UPDATE threads
 UPDATE threads SET keeper = 'loop' WHERE loop_alive_until > 0;
 UPDATE threads SET keeper = 'nobody', loop_alive_until = NULL WHERE loop_alive_until = 0;
 
--- A run follows its base branch, and remembers what has passed its checks.
+-- A run follows its base branch, and may be paused.
 ALTER TABLE runs ADD COLUMN follows TEXT;
 ALTER TABLE runs ADD COLUMN unfollowed TEXT;
-ALTER TABLE runs ADD COLUMN passed TEXT;
+ALTER TABLE runs ADD COLUMN paused TEXT;
+CREATE INDEX runs_paused ON runs (run_id) WHERE paused IS NOT NULL;
+
+-- A result may be held back for a review, which may be a task of its own.
+ALTER TABLE runs ADD COLUMN review TEXT;
+ALTER TABLE tasks ADD COLUMN verdict_for TEXT;
+ALTER TABLE tasks ADD COLUMN starts_from TEXT;
+ALTER TABLE threads ADD COLUMN handover TEXT;
+ALTER TABLE threads ADD COLUMN author TEXT;
+CREATE INDEX tasks_reviewing ON tasks (verdict_for) WHERE verdict_for IS NOT NULL;
+CREATE INDEX queue_by_author ON threads (author, seq) WHERE author IS NOT NULL AND status = 'pending';
+
+-- A landing run has a tip, and a queue of what is to be put on it.
+ALTER TABLE runs ADD COLUMN tip TEXT;
+ALTER TABLE runs ADD COLUMN intended TEXT;
+ALTER TABLE runs ADD COLUMN landed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN lander TEXT;
+ALTER TABLE runs ADD COLUMN lander_until INTEGER;
+ALTER TABLE runs ADD COLUMN stuck TEXT;
+ALTER TABLE runs ADD COLUMN failing_tip TEXT;
+ALTER TABLE runs ADD COLUMN flaky INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN lag TEXT;
+ALTER TABLE threads ADD COLUMN landed_before INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE threads ADD COLUMN landed_as TEXT;
+
+CREATE TABLE landings (
+  landing_id SERIAL PRIMARY KEY,
+  run_id TEXT NOT NULL REFERENCES runs (run_id),
+  kind TEXT NOT NULL,
+  status TEXT NOT NULL,
+  task INTEGER,
+  task_id TEXT,
+  thread_id TEXT UNIQUE,
+  offered TEXT,
+  note TEXT,
+  landed_as TEXT,
+  ordinal INTEGER,
+  refusal TEXT,
+  own_faults INTEGER NOT NULL
+);
+CREATE INDEX landings_by_status ON landings (status, run_id, landing_id);
+CREATE INDEX landings_in_order ON landings (run_id, ordinal);
+CREATE INDEX landings_by_task ON landings (task, landing_id);
+
+-- A digest of a tree and of a check that has passed on it.
+CREATE TABLE passes (
+  run_id TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  PRIMARY KEY (run_id, digest)
+) WITHOUT ROWID;
+
+-- A loop's worktree whose task has landed. It is free once it no longer has that task's thread.
+CREATE TABLE spares (
+  folder TEXT PRIMARY KEY,
+  run_id TEXT NOT NULL,
+  checkout TEXT,
+  thread_id TEXT
+) WITHOUT ROWID;
+CREATE INDEX spares_by_run ON spares (run_id);
 
 -- One start of a loop's command for a thread.
 CREATE TABLE executions (

@@ -3,7 +3,7 @@
 import { act, call } from "./api.js";
 import { ago, byId, draw, h, pill, timeLeft } from "./dom.js";
 
-const KINDS = { approval: "Command", gate: "Gate", clarify: "Clarification", question: "Question" };
+const KINDS = { approval: "Command", gate: "Gate", clarify: "Clarification", question: "Question", review: "Review" };
 const cards = new Map();
 
 export async function refreshCards() {
@@ -49,11 +49,22 @@ function contents(q) {
       q.status === "open" && q.deadline_at ? timeLeft(q.deadline_at) : ago(q.answered_at ?? q.asked_at)),
     h("h3", {}, q.prompt),
     q.body && h(q.kind === "approval" ? "pre.context.code" : "pre.context", { tabindex: 0 }, q.body),
-    q.status === "open" ? (q.options.length ? choices(q) : freeAnswer(q)) : outcome(q),
+    q.status === "open" ? (q.kind === "review" ? verdict(q) : q.options.length ? choices(q) : freeAnswer(q)) : outcome(q),
   ];
 }
 
-const answer = (q, given) => act("question/answer", { question: q.question_id, answer: given, confirm: true });
+const answer = (q, given, note) => act("question/answer", { question: q.question_id, answer: given, note, confirm: true });
+
+function verdict(q) {
+  const note = h("textarea", { rows: 2, "aria-label": "Note for the author", placeholder: "Note for the author" });
+  const choose = (id) => {
+    note.required = id === "changes";
+    if (note.reportValidity()) answer(q, [id], note.value.trim() || undefined);
+  };
+  const button = ({ id, label }) =>
+    h(`button.choice${id === q.escape ? ".escape" : ""}`, { type: "button", onclick: () => choose(id) }, h("span.label", {}, label));
+  return h("div.choices", {}, note, q.options.map(button));
+}
 
 function choices(q) {
   const face = (option) => [

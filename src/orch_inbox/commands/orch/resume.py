@@ -1,0 +1,17 @@
+"""`orch resume`"""
+
+from orch_inbox.core import views
+from orch_inbox.core.rules import controls
+from orch_inbox.core.tables import runs
+from orch_inbox.runtime.context import Context
+from orch_inbox.runtime.shared_options import RunId
+
+
+def resume(ctx: Context, *, run: RunId) -> views.OneRun:
+    """Have a paused run offer its work again.
+
+    $ orch resume --run blog
+    """
+    with ctx.write() as tx:
+        controls.resume(tx, found := runs.require(tx, run))
+    return {"run": views.run(found)}
