@@ -5,7 +5,20 @@ import platform
 import tempfile
 from pathlib import Path
 
-SECTIONS = ("peers", "calls", "waiting", "loop", "delivery", "plans", "guard", "views", "mcp", "throughput", "reading")
+SECTIONS = (
+    "peers",
+    "calls",
+    "waiting",
+    "loop",
+    "delivery",
+    "landing",
+    "plans",
+    "guard",
+    "views",
+    "mcp",
+    "throughput",
+    "reading",
+)
 
 parser = argparse.ArgumentParser(prog="scripts/bench")
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default: all")

@@ -94,5 +94,52 @@ def run(ctx, *args, real=run):
         "git/commits.py",
         "\nwrite_tree = lambda worktree, snapshot, paths, real=write_tree: real(worktree, snapshot, set())\n",
     ),
+    "skip-the-check": Break(
+        "unchecked tip",
+        "landing/stack.py",
+        "\nStack.checks = lambda self, count, real=Stack.checks: real(self, count)[: count - 1]\n",
+    ),
+    "land-twice": Break(
+        "landed twice",
+        "landing/stack.py",
+        """
+def _commit(self, top, theirs, parents, message, real=Stack._commit):
+    return real(self, first := real(self, top, theirs, parents, message), theirs, [first], message)
+Stack._commit = _commit
+""",
+    ),
+    "land-nothing": Break(
+        "lost landing",
+        "landing/stack.py",
+        "\nStack._commit = lambda self, top, theirs, *more, real=Stack._commit: real(self, top, top, *more)\n",
+    ),
+    "land-on-any-answer": Break(
+        "unreviewed landing",
+        "core/rules/reviews.py",
+        """
+def settle(tx, question, task, real=settle):
+    question = Question.read(vars(question) | {"answer": '"approve"'})
+    real(tx, question, task)
+""",
+    ),
+    "land-the-withdrawn": Break(
+        "withdrawn but landed",
+        "landing/batch.py",
+        """
+from orch_inbox.core.records import Thread
+from orch_inbox.git import commits
+from orch_inbox.attempts import work
+
+def _stack(self, offers, real=Batch._stack):
+    stack = real(self, offers)
+    with self._ctx.read() as tx:
+        ended = tx.all(Thread, "run_id = ? AND status = 'cancelled' AND handover IS NOT NULL", self._run.run_id)
+    for thread in ended if len(stack.commits) > 1 else ():
+        top = stack.commits[-1]
+        stack.commits[-1] = commits.commit_tree(self._git, top + "^{tree}", [top], work.message(thread, None))
+    return stack
+Batch._stack = _stack
+""",
+    ),
     "release-nothing": Break("unfinished run", "core/tables/tasks.py", "\nreleased_by = lambda tx, task: []\n"),
 }

@@ -16,7 +16,8 @@ FATES = {
     "stop": 4,
     "stop in transaction": 2,
 }
-_LOOP_FATES = {"kill": 4, "kill in transaction": 4, "stop": 2}
+_LANDER_FATES = FATES | {"kill while landing": 60}
+_LOOP_FATES = {"kill while landing": 6, "kill": 4, "kill in transaction": 4, "stop": 2}
 _LOOP_LIFE = 8  # seconds, at most, until its fate
 
 
@@ -52,6 +53,7 @@ class Caller:
         call.status, call.reply, call.stderr = process.reap()
         call.ended, call.stopped = now(), process.was_stopped
         if call.status == -signal.SIGKILL and process.aimed_at:
+            call.was_landing = process.was_landing
             call.killed = AFTER_REPLY if call.reply else process.aimed_at
         elif call.ok and not call.stopped:
             seconds = (call.ended - call.began) / 1000
@@ -66,7 +68,7 @@ class Caller:
         """A fate, the seconds until it, and how long a stop lasts. A few stops outlast a lease and its grace."""
         random, world = self._random, self._world
         is_loop = command == "inbox work"
-        fates = _LOOP_FATES if is_loop else FATES
+        fates = _LOOP_FATES if is_loop else _LANDER_FATES if command in ("orch merge", "inbox done") else FATES
         [fate] = random.choices(list(fates), list(fates.values()))
         delay = random.random() * (_LOOP_LIFE if is_loop else world.usual_seconds.get(command, 0.1))
         if "transaction" in fate and not is_loop and random.random() < 0.7:
@@ -83,6 +85,10 @@ class Caller:
                 if process.is_stuck_on_reply:
                     process.kill(REPLY_HELD)
                     process.wait(None, read=False)  # reading now would let the reply through
+        elif fate == "kill while landing":
+            if self._lives_until(process, lambda: process.is_landing, every=0.01):
+                time.sleep(self._random.uniform(0, 0.6))
+                process.kill(ELSEWHERE, group=group)
         elif fate == "kill after reply":
             if self._lives_until(process, lambda: process.has_replied):
                 process.kill(AFTER_REPLY)
@@ -98,9 +104,9 @@ class Caller:
                 return True
         return False
 
-    def _lives_until(self, process, condition, due=float("inf")):
+    def _lives_until(self, process, condition, due=float("inf"), every=0.1):
         while not (condition() or self._world.calm.is_set()):
-            if process.wait(max(0, min(0.1, due - time.monotonic()))):
+            if process.wait(max(0, min(every, due - time.monotonic()))):
                 return False
         return not self._world.calm.is_set()
 

@@ -15,8 +15,12 @@ REFUSALS = {
     "orch wait": ("timeout", "needs_leader", "run_ended"),
     "orch retry": ("wrong_state",),
     "orch dispatch": ("wrong_state",),
+    "orch task skip": ("wrong_state",),
+    "orch cancel": ("wrong_state", "merge_conflict", "check_failed"),
+    "orch merge": ("merge_conflict", "check_failed"),
     "orch question answer": ("not_open",),
-    **dict.fromkeys(("inbox progress", "inbox send", "inbox ask", *OUTCOMES), ("thread_finished",)),
+    **dict.fromkeys(("inbox progress", "inbox send", "inbox ask", "inbox fail"), ("thread_finished",)),
+    "inbox done": ("thread_finished", "merge_conflict", "check_failed", "unread_messages"),
 }
 
 
@@ -42,7 +46,8 @@ def runs(journal, tables):
     tasks, events = grouped(tables.tasks.values(), "run_id"), grouped(tables.events, "run_id")
     for run in tables.runs.values():
         statuses = Counter(task.status for task in tasks[run.run_id,])
-        if run.status != "done" or set(statuses) != {"done"}:
+        endings = {"done", "skipped", "cancelled"} if run.tip else {"done"}
+        if run.status not in endings or set(statuses) - endings:
             yield "unfinished run", f"{run.run_id} is {run.status}, with {dict(statuses)}"
         if [event.ordinal for event in events[run.run_id,]] != list(range(1, run.event_count + 1)):
             yield "damaged database", f"the events of {run.run_id} have a gap or a repeat"
@@ -54,7 +59,8 @@ def results(journal, tables):
     for call in journal.of(*OUTCOMES):
         thread, said = call.options["thread"], (call.options["summary"], call.options["body"])
         taken, late = ([(m.summary, m.body) for m in stored[thread, kind]] for kind in ("result", "late_result"))
-        if call.ok and (said not in taken or tables.threads[thread].status != OUTCOMES[call.command]):
+        is_held = call.ok and call.data["thread"]["status"] not in OUTCOMES.values()  # it may yet come back
+        if call.ok and not is_held and (said not in taken or tables.threads[thread].status != OUTCOMES[call.command]):
             yield "lost result", f"{thread} does not have `{said[0]}`, which was accepted"
         if call.code == "thread_finished" and said in taken:
             yield "unexpected result", f"{thread} has `{said[0]}`, which was refused"
@@ -70,14 +76,16 @@ def results(journal, tables):
         if (thread.claimed_by or "").startswith("loop"):
             if thread.status == "done" and not deeds["succeeded", thread_id]:
                 yield "unexpected result", f"{thread_id} is done, but its command never succeeded"
-            if deeds["started", thread_id] > 1 + len(asked[thread_id,]):
+            if deeds["started", thread_id] > 1 + len(asked[thread_id,]) + len(stored[thread_id, "returned"]):
                 yield "duplicate result", f"the command of {thread_id} ran {deeds['started', thread_id]} times"
         elif taken and (thread_id, taken[0].summary) not in sent:
             yield "unexpected result", f"nobody sent `{taken[0].summary}` on {thread_id}"
-    events = grouped(tables.events, "run_id", "task_id", "topic")
+    events, forced = grouped(tables.events, "run_id", "task_id", "topic"), _forced(journal)
     for key, task in tables.tasks.items():
         counts = [sum(thread.status == "done" for thread in tables.attempts[key]), len(events[*key, "task_done"])]
-        if counts != [task.status == "done"] * 2:
+        most = 1 + forced[task.run_id]
+        least = int(task.status == "done")
+        if counts[0] != counts[1] or not least <= counts[0] <= (most if tables.runs[task.run_id].tip else least):
             kind = "duplicate result" if max(counts) > 1 else "lost result"
             yield kind, f"{key} is {task.status}, with {counts[0]} done attempts and {counts[1]} events of that"
 
@@ -97,14 +105,17 @@ def retries(journal, tables):
     for call in journal.told("orch retry", "orch dispatch"):
         if (attempt := call.data.get("attempt")) and attempt["thread_id"] not in tables.threads:
             yield "lost attempt", attempt["thread_id"]
+    forced = _forced(journal)
     for key, added in _as_added(journal).items():
-        allowed = Counter(dispatch=1, retry=sent[key], auto_retry=added["max_attempts"] - 1)
+        rounds = 1 + forced[key[0]]  # a task may start over for each forced retry of another
+        allowed = Counter(dispatch=rounds, retry=sent[key], auto_retry=rounds * (added["max_attempts"] - 1))
         if extra := Counter(thread.origin for thread in tables.attempts[key] if thread.origin != "released") - allowed:
             yield "duplicate attempt", f"{key} has {dict(extra)} too many"
 
 
 def holders(journal, tables):
     claims = Counter(call.data["thread"]["thread_id"] for call in journal.told("inbox claim"))
+    claims -= Counter(message.thread_id for message in tables.messages if message.kind == "returned")
     claims |= Counter(event.thread_id for event in tables.events if event.topic == "task_claimed")
     yield from (("two holders", f"{thread} was claimed {times} times") for thread, times in claims.items() if times > 1)
     for call in journal.told("inbox claim", "inbox progress", "inbox ask", *OUTCOMES):
@@ -125,13 +136,13 @@ def order(journal, tables):
     added, done, approved = _as_added(journal), set(), set()
     for event in tables.events:
         key = (event.run_id, event.task_id)
-        if event.topic == "task_done":
+        if event.topic in ("task_done", "task_skipped"):
             done.add(key)
         elif event.topic == "question_answered":
             question = tables.questions[event.question_id]
             if (question.kind, question.answer) == ("gate", '"approve"'):
                 approved.add(key)
-        elif event.topic in ("task_dispatched", "task_claimed"):
+        elif event.topic in ("task_dispatched", "task_claimed") and key in added:
             if unmet := [task for task in added[key]["after"] if (event.run_id, task) not in done]:
                 yield "ahead of dependency", f"{key} went out before {unmet}"
             if added[key]["gate"] and key not in approved:
@@ -147,7 +158,7 @@ def answers(journal, tables):
         if call.ok and tables.questions[call.options["words"][0]].note != note:
             yield "lost answer", f"`{note}` was accepted, and is not the answer"
     for question in tables.questions.values():
-        if question.status != "answered":
+        if question.status != "answered" or (question.kind == "review" and question.note not in given):
             continue
         call = given.get(question.note)
         if not call or call.code == "not_open" or json.loads(question.answer) != call.options["answer"]:
@@ -161,7 +172,7 @@ def answers(journal, tables):
         elif heard["status"] == "answered" and json.dumps(heard["answer"]) != question.answer:
             yield "second answer", f"its asker heard `{heard['answer']}`, and {question.question_id} has another"
     for (thread, prompt), same in grouped(tables.questions.values(), "thread_id", "preview").items():
-        if thread and len(same) > 1:
+        if thread and len(same) > 1 and same[0].kind != "review":
             yield "duplicate question", f"`{prompt}` was asked {len(same)} times"
 
 
@@ -184,7 +195,8 @@ def readers(journal, tables):
     for (run, reader), topics in finished.items():
         end = max((event.event_id for event in events[run,] if event.topic == "run_done"), default=0)
         for event in events[run,]:
-            due = event.event_id < end and event.topic in topics
+            stands = event.topic != "task_done" or event.version == tables.tasks[run, event.task_id].version
+            due = event.event_id < end and event.topic in topics and stands
             if (due or (event.event_id, reader) == (end, "leader")) and event.event_id not in shown[run, reader]:
                 yield "missed event", f"{reader} of {run} never saw {event.topic} {event.event_id}"
 
@@ -200,14 +212,18 @@ def edits(journal, tables):
         return own.union(*(owed(run, other) for other in added[run, task]["after"]))
 
     for thread in tables.threads.values():
-        if thread.status == "done" and thread.execution_mode == "code":
+        if thread.status == "done" and thread.execution_mode == "code" and not tables.runs[thread.run_id].tip:
             files = _files(tables.runs[thread.run_id], thread.result_commit)
             if missing := (owed(thread.run_id, thread.task_id) | {thread.thread_id}) - files:
                 yield "lost edit", f"the result of {thread.run_id} {thread.task_id} lacks {sorted(missing)}"
+    for thread in (thread for thread in tables.threads.values() if thread.landed_as):
+        attempts = {past.thread_id for past in tables.attempts[thread.run_id, thread.task_id] if past.seq <= thread.seq}
+        if missing := (attempts & made) - _files(tables.runs[thread.run_id], thread.landed_as):
+            yield "lost edit", f"the commit of {thread.run_id} {thread.task_id} lacks {sorted(missing)}"
     for call in journal.told("orch merge"):
         run = tables.runs[call.options["run"]]
         everything = set().union(*(owed(*key) for key in added if key[0] == run.run_id))
-        if missing := everything - _files(run, call.data["branch"]):
+        if not run.tip and (missing := everything - _files(run, call.data["branch"])):
             yield "lost edit", f"the merge of {run.run_id} lacks {sorted(missing)}"
 
 
@@ -215,6 +231,11 @@ def _files(run, commit):
     """An edit is a file that holds its own name."""
     command = ["git", "-C", run.workspace, "grep", "-h", "^thr_", str(commit), "--"]
     return set(subprocess.run(command, capture_output=True, text=True).stdout.split())
+
+
+def _forced(journal):
+    """For each run, how many forced retries were sent."""
+    return Counter(call.options["run"] for call in journal.of("orch retry") if call.options.get("force"))
 
 
 def _as_added(journal):

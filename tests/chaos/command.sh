@@ -6,6 +6,11 @@ note started
 case $(git symbolic-ref --quiet --short HEAD) in orch/*)
   [ -s "$ORCH_THREAD" ] || echo "$ORCH_THREAD" > "$ORCH_THREAD" || exit 1
   note edited
+  case $ORCH_RUN in lead[34]-*)  # in a landing run, it gets in the others' way, or repairs what was sent back
+    case $ORCH_THREAD in *[0-3]?) echo "by $ORCH_THREAD" > shared ;; *[4-6]?) touch left ;; *[7-9]?) touch right ;; esac
+    ! grep -qs '<<<<<<<' shared || echo "by $ORCH_THREAD" > shared
+    [ ! -e left ] || rm -f right
+  esac
 esac
 case $ORCH_THREAD in
   *[0-2]) exit 1 ;;
@@ -15,3 +20,4 @@ case $ORCH_THREAD in
 esac
 note succeeded
 echo "Finished $ORCH_THREAD"
+case $ORCH_TASK$ORCH_THREAD in *.review-*[0-3]?) echo "VERDICT: changes" ;; *.review-*) echo "VERDICT: approve" ;; esac

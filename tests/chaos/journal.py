@@ -26,6 +26,7 @@ class Call:
     stderr: str = ""
     killed: str | None = None  # where, and only if it died of the signal
     stopped: bool = False
+    was_landing: bool = False  # it was killed while it had a run's turn to land
 
     @property
     def ok(self):

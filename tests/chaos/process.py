@@ -17,7 +17,7 @@ class Process:
     def __init__(self, argv, env, folder, *, hold_reply):
         self.name = uuid.uuid4().hex
         self.aimed_at = None
-        self.was_stopped = False
+        self.was_stopped = self.was_landing = False
         self._unreaped = threading.RLock()
         self._stdout, writing = os.pipe()
         if hold_reply:  # a full pipe, of what JSON ignores
@@ -53,6 +53,13 @@ class Process:
     def is_stuck_on_reply(self):
         return "pipe_write" in Path(f"/proc/{self.pid}/wchan").read_text()
 
+    @property
+    def is_landing(self):
+        """Whether it has the lock of a queue's worktree open."""
+        with suppress(OSError):
+            return any("/queue" in os.readlink(fd) for fd in Path(f"/proc/{self.pid}/fd").iterdir())
+        return False
+
     def send(self, number, *, group=False):
         with self._unreaped:
             if self._child.returncode is None:
@@ -60,6 +67,7 @@ class Process:
 
     def kill(self, where, *, group=False):
         self.aimed_at = self.aimed_at or where
+        self.was_landing = self.is_landing
         self.send(signal.SIGKILL, group=group)
 
     def freeze(self):

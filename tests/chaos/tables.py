@@ -31,6 +31,7 @@ class Tables:
         self.threads = {thread.thread_id: thread for thread in rows("threads")}
         self.questions = {question.question_id: question for question in rows("questions")}
         self.messages = rows("messages")
+        self.landings = rows("landings")
         self.events = rows("events")
         self.attempts = grouped(self.threads.values(), "run_id", "task_id")
 

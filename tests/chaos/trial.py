@@ -14,7 +14,7 @@ from typing import NamedTuple
 from support.postgres import Postgres
 from support.shell import git
 
-from chaos import checker, leader, outages, product, sniper, workers
+from chaos import checker, landings, leader, outages, product, sniper, workers
 from chaos.journal import Journal
 from chaos.locks import PostgresLocks, SqliteLocks
 from chaos.tables import Tables
@@ -36,7 +36,7 @@ def run(settings):
     scratch, problems = Path(tempfile.mkdtemp(prefix="orch-chaos-")), []
     with ExitStack() as stack:
         stack.callback(lambda: problems or shutil.rmtree(scratch, ignore_errors=True))
-        disk = outages.Disk(scratch / "disk", 32 + settings.kills // 40, may_mount=not settings.no_mount)
+        disk = outages.Disk(scratch / "disk", 48 + settings.kills // 20, may_mount=not settings.no_mount)
         stack.callback(lambda: disk.close(keep=bool(problems)))
         server = stack.enter_context(Postgres()) if settings.postgres else None
         db = server.new_database() if server else str(disk.folder / "orch" / "coord.db")
@@ -45,6 +45,7 @@ def run(settings):
         world.journal.deeds += workers.deeds_of_loops(world)
         tables = Tables(db)
         problems += [("harness", crash) for crash in world.crashes] + checker.check(world.journal, tables)
+        problems += landings.check(world.journal, tables, set(os.listdir(scratch / "passed")))
         if problems:
             world.journal.save(scratch / "journal.jsonl")
     return Outcome(world.journal, tables, problems, disk.kind, scratch)
@@ -54,9 +55,10 @@ def _set_up(settings, scratch, disk, db):
     starts, needs = product.install(scratch, settings.fault)
     env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     env |= needs | {"ORCH_DB": db, "HOME": str(disk.folder), "GIT_CONFIG_NOSYSTEM": "1"}
-    shutil.copy(Path(__file__).with_name("command.sh"), scratch)
-    (scratch / "deeds").mkdir()
-    (scratch / "template").mkdir()
+    for script in ("command.sh", "check.sh"):
+        shutil.copy(Path(__file__).with_name(script), scratch)
+    for folder in ("deeds", "passed", "template"):
+        (scratch / folder).mkdir()
     git(scratch / "template", "init", "--template=", "--initial-branch", "main")
     git(scratch / "template", "commit", "--allow-empty", "-m", "First")
     subprocess.run([*starts["orch"], "init", "--json"], env=env, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
@@ -65,7 +67,7 @@ def _set_up(settings, scratch, disk, db):
 
 def _play(world, settings, server, locks):
     people = [queue.Queue() for _ in range(PEOPLE)]
-    leaders = [world.start(leader.lead, f"lead{n + 1}", people) for n in range(LEADERS)]
+    leaders = [world.start(leader.lead, f"lead{n + 1}", people, n >= LEADERS / 2) for n in range(LEADERS)]
     others = [
         *(world.start(leader.answer_questions, f"person{n + 1}", person) for n, person in enumerate(people)),
         *(world.start(workers.work_by_hand, f"hand{n + 1}") for n in range(WORKERS)),

@@ -6,6 +6,8 @@ from pathlib import Path
 from chaos.caller import Caller
 from chaos.journal import now
 
+SENT_BACK = ("merge_conflict", "check_failed", "unread_messages")
+
 
 def work_by_hand(world, name):
     call, random = Caller(world, name), world.random(name)
@@ -13,18 +15,19 @@ def work_by_hand(world, name):
     while True:
         if may_hold or random.random() < 0.15:
             listed = call.until_told("inbox fetch", **me).data.get("threads", [])
+            listed = [line for line in listed if "stage" not in line]  # the others are handed in
             may_hold = False
             if not listed:
                 continue
             thread = listed[0]["thread_id"]
-            if listed[0]["status"] == "pending":
+            if listed[0]["status"] in ("pending", "answered"):
                 got = call("inbox claim", **me, thread=thread, lease=world.lease)
             else:
                 got = call.until_told("inbox show", thread=thread)
         else:
             got = call("inbox claim", **me, wait=True, timeout=0.5, lease=world.lease)
-        may_hold = got.lost or bool(got.data.get("holding"))
-        if got.ok and got.data["thread"]["status"] == "claimed":
+        may_hold = got.lost or any("stage" not in line for line in got.data.get("holding", ()))
+        if got.ok and got.data["thread"]["status"] == "claimed" and "stage" not in got.data["thread"]:
             _attempt(world, call, random, name, got.data)
 
 
@@ -35,8 +38,10 @@ def _attempt(world, call, random, name, given):
     def unique(what):
         return f"{what} {name} {random.getrandbits(64):x}"
 
-    if given["workspace"]["branch"]:
-        _edit(world, Path(given["workspace"]["path"]), thread)
+    folder = Path(given["workspace"]["path"]) if given["workspace"]["branch"] else None
+    lands = "has landed" in given["brief"]
+    if folder:
+        _edit(world, folder, thread, lands)
     if random.random() < 0.3:  # neither is safe to repeat, so neither is
         call("inbox progress", **mine, summary=unique("progress"))
     if random.random() < 0.2:
@@ -48,7 +53,16 @@ def _attempt(world, call, random, name, given):
             verb = "fail"
     if random.random() < 0.04:  # silent until it is stale, or replaced
         world.calm.wait(world.lease * random.uniform(1, 3))
-    call.until_told(f"inbox {verb}", **mine, summary=unique(verb), body="Details. " * random.choice((1, 2000)))
+    if verb == "done":
+        mine["timeout"] = random.choice(("0", "0.3", "5", "5"))
+        if ".review-" in given["thread"]["task_id"]:
+            mine["verdict"] = random.choice(("approve", "approve", "approve", "changes", None))
+    for _ in range(5):
+        body = "Details. " * random.choice((1, 2000))
+        if call.until_told(f"inbox {verb}", **mine, summary=unique(verb), body=body).code not in SENT_BACK:
+            return
+        if folder:
+            _edit(world, folder, thread, lands)
 
 
 def _is_answered(call, name, question):
@@ -57,16 +71,29 @@ def _is_answered(call, name, question):
     return heard.ok and heard.data["question"]["status"] == "answered"
 
 
-def _edit(world, folder, thread):
+def _edit(world, folder, thread, lands):
     while folder.is_dir() and not world.over.is_set():
         try:
             if not (file := folder / thread).exists() or file.read_text() != f"{thread}\n":
                 file.write_text(f"{thread}\n")
+            if lands:
+                _get_in_each_others_way(folder, thread)
         except OSError:  # the disk is full
             time.sleep(0.1)
         else:
             world.journal.deeds.append(("edited", thread, now()))
             return
+
+
+def _get_in_each_others_way(folder, thread):
+    """As `command.sh` does. Run again, it also repairs what was sent back."""
+    shared = folder / "shared"
+    if thread[-2] in "0123" or (shared.exists() and "<<<<<<<" in shared.read_text()):
+        shared.write_text(f"by {thread}\n")
+    if thread[-2] in "456789":
+        (folder / ("left" if thread[-2] in "456" else "right")).touch()
+    if (folder / "left").exists():
+        (folder / "right").unlink(missing_ok=True)
 
 
 def keep_a_loop_going(world, name):

@@ -99,7 +99,8 @@ def test_the_worktrees_grow_with_the_jobs_and_not_with_the_tasks(repo, shell):
 @sqlite_only
 def test_a_worktree_that_cleanup_would_keep_or_where_set_up_fails_is_not_used_again(repo, shell):
     run = planned(shell, repo, 3, "--setup", "! test -e dist/poison", chain=True)
-    script = f"{WRITE}; case $ORCH_TASK in t0) echo A=1 > .env ;; t1) mkdir dist; touch dist/poison ;; *) ls -A >> t2.txt; esac"
+    script = f"""{WRITE}
+        case $ORCH_TASK in t0) echo A=1 > .env ;; t1) mkdir dist; touch dist/poison ;; *) ls -A >> t2.txt; esac"""
     assert [thread["status"] for thread in run.work(script)] == ["done"] * 3
     assert not {".env", "dist"} & set(run.result()["t2.txt"].split())
     assert (Path(run.orch("merge")["left_out"][0]["folder"]) / ".env").exists()

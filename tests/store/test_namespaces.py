@@ -39,6 +39,13 @@ echo "$ORCH_TASK-by-$ORCH_AGENT" $found > "$ORCH_TASK.txt"
 touch "$HOME/wrote-$ORCH_TASK"
 [ "$ORCH_AGENT" = two ] || inbox done --summary Written
 """
+# Each task adds its name to the end of the same file, and keeps the others' if it is sent back.
+LANDER = """
+echo "$ORCH_TASK" >> "$HOME/ran"
+until [ -e "$HOME/go" ]; do sleep 0.05; done
+case $ORCH_TASK in *.review-*) exec inbox done --verdict approve --summary Fine ;; esac
+{ grep -v -e '^[<=>]' -e "^$ORCH_TASK$" app.txt; echo "$ORCH_TASK"; } > new; mv new app.txt
+"""
 
 
 class Machine(Shell):
@@ -176,3 +183,26 @@ def test_a_run_is_finished_and_merged_across_machines_while_the_server_restarts(
     for worker in workers:
         worker("orch cleanup --run r")
         assert len(worker.sh("git worktree list").splitlines()) == 1
+
+
+def test_workers_on_two_machines_land_on_one_branch(site, tmp_path):
+    _, leader, *workers = site
+    leader.sh("""orch run create --run r --land --remote origin --check "! grep '^<' app.txt" --review critic""")
+    for task in PLAN:
+        leader(f"orch task add --run r --task {task} --dispatch")
+    leader.sh("echo Later > base.md; git add .; git -c user.name=L -c user.email=l@example.com commit -qm Later")
+    loops = [
+        worker.start(
+            f"inbox work --agent {worker.disk.name} --role critic --workspace . --drain --json -- sh -c", LANDER
+        )
+        for worker in workers
+    ]
+    eventually(lambda: all(worker.ran() for worker in workers))
+    for worker in workers:
+        (worker.disk / "go").touch()
+    assert all(reply_of(loop)["ok"] for loop in loops)
+    assert "task_returned" in [event["type"] for event in leader("orch events --run r --limit 0")["events"]]
+    assert sorted(git(tmp_path / "remote.git", "show", "orch/r/result:app.txt").split()[3:]) == list(PLAN)
+    merged = leader("orch merge --run r")
+    assert leader.sh("git merge -q --ff-only orch/r/result; git rev-parse HEAD") == merged["commit"]
+    assert git(tmp_path / "remote.git", "rev-parse", "orch/r/result") == merged["commit"]

@@ -131,7 +131,7 @@ def nothing_came(ctx: Context, queue: Queue, waited: int | None) -> OrchError:
     with ctx.read() as tx:
         held = [views.thread_line(thread) for thread in threads.held_by(tx, agent)[:10]]
         missing = f" (there is no run {run_id} yet)" if run_id and not queue.find_run(tx) else ""
-    hint = f"inbox show --thread {held[0]['thread_id']}" if held else None
+    hint = next((f"inbox show --thread {line['thread_id']}" for line in held if "stage" not in line), None)
     if waited is None:
         again = f"inbox claim --agent {agent} --wait" + (f" --run {run_id}" if run_id else "")
         return OrchError("no_work", f"there is no thread for {agent} to claim{missing}", hint or again, holding=held)

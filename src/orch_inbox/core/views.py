@@ -65,10 +65,11 @@ class ThreadLine(TypedDict):
     task_id: str
     title: str
     attempt_no: int
+    stage: NotRequired[kinds.Stage]  # while it is handed in
 
 
 def thread_line(row: Thread) -> ThreadLine:
-    return {
+    line: ThreadLine = {
         "thread_id": row.thread_id,
         "status": row.status,
         "run_id": row.run_id,
@@ -76,13 +77,15 @@ def thread_line(row: Thread) -> ThreadLine:
         "title": row.title,
         "attempt_no": row.attempt_no,
     }
+    if row.is_handed_in:
+        line["stage"] = row.stage
+    return line
 
 
 class _WhenSet(TypedDict, total=False):
     lease_until: str
     commit: str
     landed: str
-    stage: kinds.Stage  # while it is handed in
     log: str
 
 
@@ -102,8 +105,6 @@ def thread(row: Thread) -> ThreadView:
         when_set["commit"] = row.result_commit
     if row.landed_as:
         when_set["landed"] = row.landed_as
-    if row.is_handed_in:
-        when_set["stage"] = row.stage
     if row.log:
         when_set["log"] = row.log
     return {

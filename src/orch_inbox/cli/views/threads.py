@@ -19,10 +19,14 @@ if TYPE_CHECKING:
     from orch_inbox.commands.inbox.progress import Renewed
     from orch_inbox.commands.inbox.show import Conversation
     from orch_inbox.commands.orch.task import History
-    from orch_inbox.core.views import MessageView, QuestionView, Sent, ThreadView
+    from orch_inbox.core.views import MessageView, QuestionView, Sent, ThreadLine, ThreadView
     from orch_inbox.loop.tally import Worked
 
 _STAGES = {"in_review": "in review", "queued": "to land"}
+
+
+def _state(thread: ThreadLine) -> Text:
+    return state(_STAGES.get(thread.get("stage", ""), thread["status"]))
 
 
 def _heading(thread: ThreadView) -> Text:
@@ -32,7 +36,7 @@ def _heading(thread: ThreadView) -> Text:
     return Text.assemble(
         title,
         f"  attempt {thread['attempt_no']}  ",
-        state(_STAGES.get(thread.get("stage", ""), thread["status"])),
+        _state(thread),
         reason,
         "  ",
         who,
@@ -142,7 +146,7 @@ def task(data: History) -> Iterable[RenderableType]:
 
 def listing(data: Threads) -> Iterable[RenderableType]:
     rows = (
-        (t["thread_id"][:12], state(t["status"]), plain(f"{t['run_id']}/{t['task_id']}"), one_line(t["title"]))
+        (t["thread_id"][:12], _state(t), plain(f"{t['run_id']}/{t['task_id']}"), one_line(t["title"]))
         for t in data["threads"]
     )
     yield table(("thread", "status", "task", ""), rows) if data["threads"] else Text("No threads.", "dim")

@@ -66,7 +66,7 @@ def withdraw(tx: Transaction, thread: Thread) -> None:
     if (landing := of_thread(tx, thread)) and landing.status == "decided":
         message = f"task {thread.task_id} has passed its checks and is being landed, which cannot be stopped"
         raise OrchError("wrong_state", message, f"orch merge --run {thread.run_id}")
-    move(tx, [landing] if landing else [], "withdrawn")
+    move(tx, [landing] if landing and landing.status in OPEN else [], "withdrawn")
 
 
 def try_again(tx: Transaction, run: Run) -> None:

@@ -20,6 +20,7 @@ def add(
     extras: str | None = None,
     *,
     must_be_read: bool = False,
+    sender: str | None = None,
 ) -> Message:
     """Store a message. One about a task, not a thread, is for whoever holds the attempt that comes next."""
     message = tx.create(
@@ -27,7 +28,7 @@ def add(
             task=about.task if isinstance(about, Thread) else about.id,
             thread_id=about.thread_id if isinstance(about, Thread) else None,
             kind=kind,
-            sender=tx.actor,
+            sender=sender or tx.actor,
             recipient=recipient,
             at=tx.now,
             summary=summary,
@@ -42,7 +43,7 @@ def add(
 
 def add_report(tx: Transaction, thread: Thread, kind: Literal["result", "late_result"], report: Report) -> None:
     extras = {key: value for key, value in report.items() if key not in ("summary", "body")}
-    add(tx, thread, kind, "leader", report["summary"], report["body"], jsontext.dumps(extras))
+    add(tx, thread, kind, "leader", report["summary"], report["body"], jsontext.dumps(extras), sender=thread.holder)
 
 
 def send(tx: Transaction, thread: Thread, recipient: Recipient, body: str, *, must_be_read: bool = False) -> Message:

@@ -2,7 +2,7 @@
 
 from orch_inbox.core.kinds import Origin, Reason
 from orch_inbox.core.records import Question, Run, Task, Thread
-from orch_inbox.core.tables import landings
+from orch_inbox.core.tables import landings, messages
 from orch_inbox.core.transaction import Transaction, new_id
 from orch_inbox.errors import OrchError
 from orch_inbox.typing_lite import Literal, Sequence
@@ -156,8 +156,9 @@ def finish(
     summary: str | None,
 ) -> None:
     for thread in ended:
-        if thread.stage == "queued" and status != "done":
+        if thread.is_handed_in and status != "done":
             landings.withdraw(tx, thread)
+            messages.add_report(tx, thread, "late_result", thread.submitted()["report"])
         thread.status, thread.reason, thread.summary, thread.finished_at = status, reason, summary, tx.now
         thread.upkeep_at = thread.lease_until = None
         if thread.stage != "checking":  # else it tells whoever saves the folder that a check was cut short
