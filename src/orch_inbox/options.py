@@ -71,6 +71,10 @@ def role(value: str) -> str:
     return value if value == "*" else name(value)
 
 
+def reviewer(value: str) -> str:
+    return value.lower() if value.lower() in ("human", "leader", "none") else name(value)
+
+
 def filled(value: str) -> str:
     if not value.strip():
         raise invalid("it is empty")

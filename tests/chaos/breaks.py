@@ -113,15 +113,7 @@ Stack._commit = _commit
         "landing/stack.py",
         "\nStack._commit = lambda self, top, theirs, *more, real=Stack._commit: real(self, top, top, *more)\n",
     ),
-    "land-on-any-answer": Break(
-        "unreviewed landing",
-        "core/rules/reviews.py",
-        """
-def settle(tx, question, task, real=settle):
-    question = Question.read(vars(question) | {"answer": '"approve"'})
-    real(tx, question, task)
-""",
-    ),
+    "skip-the-review": Break("unreviewed landing", "core/rules/handover.py", "\nreviewer_of = lambda *args: None\n"),
     "land-the-withdrawn": Break(
         "withdrawn but landed",
         "landing/batch.py",

@@ -52,7 +52,7 @@ def lead(world, name, people, lands):
 class _Meddling:
     def __init__(self, call, run, workspace, random, deeds):
         self._call, self._run, self._workspace, self._random = call, run, Path(workspace), random
-        self._deeds = random.sample([*MEDDLING, "base", "base", "merge"], deeds)
+        self._deeds = random.sample([*MEDDLING, "base", "merge"], deeds)
 
     def perhaps(self, seen):
         """It aims at what is on its way to the branch, if anything is."""
@@ -60,7 +60,7 @@ class _Meddling:
             return
         random, planned = self._random, [f"t{number}" for number in range(TASKS_A_RUN)]
         on_their_way = [*seen["landing"]["waiting"], *seen["landing"]["checking"], *seen.get("in_review", ())]
-        if random.random() > (0.3 if on_their_way else 0.05):
+        if random.random() > (0.7 if on_their_way else 0.1):
             return
         match self._deeds.pop():
             case "base":

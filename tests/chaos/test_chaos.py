@@ -46,7 +46,7 @@ def test_nothing_is_lost_or_done_twice(chaos, line):
 
 @pytest.mark.parametrize("fault", [pytest.param(name, marks=() if name in IN_CI else slow) for name in BREAKS])
 def test_a_broken_product_is_found_out(chaos, fault, tmp_path):
-    kills, settle = (10, 60) if fault in IN_CI else (250, 15)
+    kills, settle = (10, 60) if fault in IN_CI else (700 if fault == "land-the-withdrawn" else 250, 15)
     trial = chaos(f"--break {fault} --kills {kills} --settle {settle}", TMPDIR=str(tmp_path))
     assert trial.returncode == 1
     assert f"problem: {BREAKS[fault].found_as}:" in trial.stdout, trial.stdout + trial.stderr

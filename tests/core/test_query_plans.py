@@ -20,7 +20,7 @@ SMALL_STEPS = (
     r"SCAN (CONSTANT ROW|\d+ CONSTANT ROWS|home|sqlite_schema|pragma_.*)",
     r"SEARCH (runs|run_specs|\w+ USING INDEX sqlite_autoindex_runs_1) .*\(run_id=\?\)",
     r".* INDEX (queue|queue_by_assignee|queue_by_age|tasks_unreconciled)\b.*",  # live rows only
-    r".* INDEX (threads_due|questions_due|setbacks_by_run|runs_paused)\b.*",
+    r".* INDEX (threads_due|questions_due|setbacks_by_run|runs_restricted)\b.*",
     r".*\((question_id|thread_id|run_id)>\? AND \1<\?\)",  # the prefix of an id
 )
 # Statements that stop early, each with the one step that it may take for that.

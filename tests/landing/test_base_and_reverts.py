@@ -72,6 +72,31 @@ def test_commits_of_the_base_that_a_worker_has_merged_stay_their_own(repo, team)
     a.git("rebase", "main")
     a.done()
     assert git(repo, "rev-parse", f"{RESULT}^2") == theirs
+    run.orch("cancel --task a --force")
+    assert run.result() == {}
+
+
+@sqlite_only
+def test_a_base_that_is_mended_before_anyone_begins_needs_no_task(repo, team):
+    run = Landing(team, repo, check="! test -e bad")
+    a = run.start("a")
+    commit(repo, {"bad": "1"})
+    a.write({"a": "1"})
+    a.done()
+    mended = commit(repo, {"bad": None})
+    assert (run.orch("merge")["base"], run.states()["take-in-base-1"], run.attention()) == (mended, "cancelled", [])
+
+
+@sqlite_only
+def test_a_revert_also_takes_out_work_that_the_base_has_as_a_squashed_copy(repo, team):
+    run = Landing(team, repo)
+    for task in "ab":
+        run.finish(task, {task: "1"})
+    git(repo, "merge", "--squash", RESULT)
+    commit(repo, {})
+    run.orch("cancel --task a --force")
+    run.orch("merge")
+    assert run.result() == {"a": None}
 
 
 @sqlite_only

@@ -5,7 +5,7 @@ import random
 import pytest
 from support.code import commit
 from support.landing import CLASH, RESULT, Landing
-from support.shell import git
+from support.shell import git, reply_of
 
 sqlite_only = pytest.mark.engine("sqlite")
 
@@ -142,6 +142,52 @@ def test_work_that_is_added_after_handing_in_replaces_what_was_handed_in(repo, t
 
 
 @sqlite_only
+def test_a_worker_cannot_drop_what_has_landed_or_its_own_work_unawares(repo, team):
+    run = Landing(team, repo)
+    _, b = run.queue_up(a={"app.txt": "a\n", "a": "1"}, b={"app.txt": "b\n"})
+    b.refused("merge_conflict")
+    b.git("merge", "--abort")
+    assert "ours" not in b.refused("not_delivered")["hint"]
+    b.git("merge", "--strategy=ours", RESULT)
+    assert b.not_delivered("outside_commit") == ["a"]
+    b.git("reset", "--hard", RESULT)
+    b.not_delivered("no_changes")
+    [concern] = [concern for concern in b.done("--no-changes")["task"]["concerns"] if "discarded" in concern]
+    assert git(repo, "show", f"{concern.split()[-1].rstrip('.')}:app.txt") == "b"
+
+
+@sqlite_only
+def test_a_conflict_with_no_markers_needs_a_decision(repo, team):
+    commit(repo, {"logo": "\0"})
+    run = Landing(team, repo)
+    _, b = run.queue_up(a={"logo": "\0a", "app.txt": None}, b={"logo": "\0b", "app.txt": "b"})
+    b.refused("merge_conflict")
+    assert b.not_delivered("unresolved") == ["app.txt", "logo"]
+    b.write({"app.txt": None})
+    b.done("--include", "logo")
+    assert run.result() == {"logo": "\0b", "app.txt": None}
+
+
+@sqlite_only
+def test_a_done_that_runs_out_of_time_leaves_what_it_has_found_to_the_next(repo, team):
+    run = Landing(team, repo, check=CLASH)
+    *_, c = run.queue_up(a={"left": "1"}, b={"b": "1"}, c={"right": "1"})
+    for runs in range(1, 5):
+        assert (team(c.done_line, "--timeout", "0.001")["handed_in"], run.checks_run) == (True, runs)
+    team.refused("check_failed", c.done_line, "--timeout", "0.001")
+    assert (run.landed(), run.checks_run) == (["a", "b"], 5)
+
+
+@sqlite_only
+def test_two_calls_of_done_at_once_hand_in_once(repo, shell):
+    run = Landing(shell, repo, check="sleep 0.3")
+    (a := run.start("a")).write({"a": "1"})
+    replies = [reply_of(call) for call in [shell.start(a.done_line, "--json") for _ in range(2)]]
+    assert [reply["data"]["landed"] for reply in replies] == [git(repo, "rev-parse", RESULT)] * 2
+    assert [event["type"] for event in run.orch("events")["events"]].count("task_queued") == 1
+
+
+@sqlite_only
 def test_a_worker_cannot_undo_what_has_landed_by_resetting_to_the_base(repo, team):
     run = Landing(team, repo)
     run.finish("a", {"a": "1"})
@@ -160,6 +206,8 @@ def test_handing_in_stops_the_lease_and_the_time_limit(repo, team):
     team(f"inbox progress --agent w --thread {b.thread}")
     team.passes("3d")
     run.orch("merge")
+    team.passes("20m")
+    run.claim()
     team.passes("59s")
     assert run.states() == {"a": "done", "b": "running"}
     team.passes("2s")
@@ -281,6 +329,15 @@ def test_the_branch_lags_while_it_is_someone_elses_and_landing_goes_on(repo, tea
     git(repo, "branch", "-m", RESULT, "mine")
     run.orch("merge")
     assert (run.landed(), run.attention()) == (["a", "b"], [])
+
+
+@sqlite_only
+def test_a_branch_that_is_being_rebased_is_left_alone(repo, team):
+    run = Landing(team, repo)
+    run.finish("a", {"a": "1"})
+    git(repo, "-c", "sequence.editor=sed -i s/^pick/edit/", "rebase", "--interactive", "main", RESULT)
+    run.finish("b", {"b": "1"})
+    assert (run.landed(), run.attention()) == (["a"], ["lag"])
 
 
 @sqlite_only

@@ -70,10 +70,33 @@ def test_an_approval_covers_that_commit_only(repo, team):
     answer(team, second, "approve")
     answer(team, submit(team, a, {"app.txt": "3\n"}), "approve")
     answer(team, submit(team, b, {"app.txt": "b\n"}), "approve")
+    run.orch("merge")
     b.refused("merge_conflict")
     submit(team, b, {"app.txt": "3\nb\n"})
     run.orch("merge")
     assert run.result() == {"app.txt": "3\n"}
+
+
+@sqlite_only
+def test_other_words_need_another_review_and_a_known_conflict_gets_none(repo, team):
+    run = Landing(team, repo, "--review", "Leader")
+    a, b = run.start("a"), run.start("b")
+    first = submit(team, a, {"app.txt": "a\n"})
+    team(f"orch question expire {first} --confirm")
+    answer(team, team(a.done_line)["question"]["question_id"], "approve")
+    run.orch("merge")
+    b.write({"app.txt": "b\n"})
+    b.refused("merge_conflict")
+    assert [asked["task_id"] for asked in team("orch question list --all")["questions"]] == ["a", "a"]
+
+
+@sqlite_only
+def test_the_agent_that_reviews_a_run_is_given_no_work_that_it_would_have_to_review(team):
+    team("orch run edit --run r --review critic")
+    team.add("a", "--dispatch")
+    team.refused("no_work", "inbox claim --agent critic")
+    team.done(team.claim())
+    assert team("inbox claim --agent critic")["thread"]["task_id"] == "a.review-1"
 
 
 def test_a_denied_task_fails_whatever_it_has_to_fall_back_on(repo, team):

@@ -85,7 +85,21 @@ def test_a_worktree_is_used_again_with_its_ignored_files_and_nothing_else(repo, 
     assert [path.read_text() for path in sorted(repo.glob(".orch/rescued/s/*/dist/report"))] == ["t0\n", "t1\n", "t2\n"]
     assert not run.orch("cleanup")["kept"]
     assert len(git(repo, "branch", "--list", "orch/s/*-left-*").splitlines()) == 3
+    assert "orch/s/t0-1-left-" in run.task("t0")["concerns"][-1]
     assert len(git(repo, "worktree", "list").splitlines()) == 1
+
+
+@sqlite_only
+def test_a_worktree_is_not_given_away_while_its_last_command_still_runs(repo, shell):
+    run, out = planned(shell, repo, 2, chain=True), repo.parent
+    script = f"""{WRITE}; case $ORCH_TASK in
+        t0) inbox done --summary ok; sleep 1; orch task add --task t2 --dispatch
+            until [ -e {out}/began ]; do sleep 0.05; done; touch late {out}/wrote ;;
+        t1) until [ -e {out}/wrote ]; do sleep 0.05; done ;;
+        t2) touch {out}/began; until [ -e {out}/wrote ]; do sleep 0.05; done ;;
+    esac"""
+    run.work(script, "--drain --jobs 3 --lease 0.6")
+    assert "late" not in run.result()
 
 
 @sqlite_only

@@ -45,7 +45,7 @@ class Account:
             outputs = tasks.spec(tx, thread.task).get("outputs", ())
         self.thread, self.worktree, self.start = thread, worktree, thread.start_commit or ""
         self.base = self.notes.base or worktree.git.fork_point(self.run.tip or self.run.base_commit or "", self.start)
-        self.outputs = self.within(outputs)
+        self.declared_outputs, self.outputs = outputs, self.within(outputs)
         self.rescued = rescue.folder_for(ctx, thread)
         self._copies = f"{worktree.folder}.before-checks"
         if traces := credentials.traces_of(ctx.secrets()) - self.notes.secrets:
@@ -174,6 +174,12 @@ class Account:
             return set()
         given = git.attempt("diff", "--name-only", "--no-renames", "-z", f"{self.baseline}...{self.start}")[1]
         return set(filter(None, given.split("\0"))) - self.snapshot.differing
+
+    def untouched_conflicts(self) -> set[str]:
+        """The files of the merge under way that are still as git wrote them."""
+        began = os.stat(f"{self.worktree.private}/MERGE_HEAD").st_ctime_ns
+        present = (path for path in self.snapshot.unmerged if os.path.lexists(f"{self.worktree.folder}/{path}"))
+        return {path for path in present if self._changed_at(path) <= began and not self.is_included(path)}
 
     def stashes(self) -> list[str]:
         return self.history.stashes(since=int(os.stat(f"{self.worktree.private}/commondir").st_mtime))

@@ -12,6 +12,7 @@ from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.runtime.context import Context
 from orch_inbox.store import location
+from orch_inbox.text import quote
 from orch_inbox.typing_lite import Callable, TypeVar
 
 T = TypeVar("T")
@@ -131,9 +132,11 @@ def nothing_came(ctx: Context, queue: Queue, waited: int | None) -> OrchError:
     with ctx.read() as tx:
         held = [views.thread_line(thread) for thread in threads.held_by(tx, agent)[:10]]
         missing = f" (there is no run {run_id} yet)" if run_id and not queue.find_run(tx) else ""
+        missing += "".join(f" (run {run.run_id} is paused)" for run in runs.active(tx, queue.run_id)[:10] if run.paused)
     hint = next((f"inbox show --thread {line['thread_id']}" for line in held if "stage" not in line), None)
     if waited is None:
         again = f"inbox claim --agent {agent} --wait" + (f" --run {run_id}" if run_id else "")
+        again += "".join(f" --role {quote(role)}" for role in queue.roles)
         return OrchError("no_work", f"there is no thread for {agent} to claim{missing}", hint or again, holding=held)
     message = f"no thread for {agent} came in {span(waited)}{missing}"
     return OrchError("timeout", message, hint or "Nothing is lost: wait again.", holding=held)

@@ -6,10 +6,11 @@ from orch_inbox.attempts import conditions, work
 from orch_inbox.attempts.account import Account
 from orch_inbox.core.kinds import Cause
 from orch_inbox.core.records import Task
+from orch_inbox.core.rules import handover
 from orch_inbox.core.shapes import Handover, Saved, Submission
 from orch_inbox.core.tables import landings
 from orch_inbox.errors import OrchError
-from orch_inbox.git import commits, local_files
+from orch_inbox.git import branches, commits, local_files, merges
 from orch_inbox.git.program import printable
 from orch_inbox.runtime.context import Context
 from orch_inbox.typing_lite import Iterable
@@ -36,6 +37,10 @@ def require_resolved(account: Account) -> None:
                 f"conflict markers remain in {', '.join(printable(marked))}", files=printable(marked)
             )
         raise _refusal("unresolved", "the work adds conflict markers", f"Remove them. {_OR_INCLUDE}", marked)
+    if account.run.tip and is_our_merge and (untouched := account.untouched_conflicts()):
+        what = "some conflicts have no markers, as with a binary, deleted or renamed file, and are as git left them"
+        hint = "Change or delete each of these files, or keep it as it is with `--include PATH`."
+        raise _refusal("unresolved", what, hint, untouched)
 
 
 def require_deliverable(account: Account) -> None:
@@ -50,9 +55,16 @@ def require_deliverable(account: Account) -> None:
         names = list(filter(None, account.worktree.git(*show).split("\0")))
         raise _refusal("outside_commit", f"some work is in {stashes[0]}", hint, names)
     if left := [tip[:12] for tip in account.left_behind()]:
+        if account.run.tip and any(floor.startswith(left[0]) for floor in account.notes.floors):
+            what = f"your folder no longer has the commit {left[0]}, which is other people's work"
+            raise _refusal("outside_commit", what, f"Commit, run `git merge {left[0]}`, and resolve any conflict.", ())
         hint = f"Run `git merge {left[0]}`, or `git merge --strategy=ours {left[0]}` if it is not wanted."
         names = account.worktree.git.paths("diff-tree", "-r", "--name-only", "--no-commit-id", left[0])
         raise _refusal("outside_commit", f"the commit {left[0]} was left behind", hint, names)
+    for floor, lost in account.history.merged_in_name_only() if account.run.tip else ():
+        if lost := lost & account.work:
+            hint = f"Bring them back with `git checkout {floor[:12]} -- FILE`, and make your own changes again."
+            raise _refusal("outside_commit", "a merge of yours threw away changes that have landed", hint, lost)
     if findings.tainted:
         undo = f"`git reset --soft {(account.history.beneath_its_own() or [account.start])[0][:12]}`"
         hint = f"Undo your commits with {undo}, which keeps your files, and take the credential out."
@@ -93,8 +105,8 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     left_out["Declared outputs that git ignores, and so in no commit"] = ignored
     with ctx.read() as tx:
         has_landed = bool(account.run.tip and landings.on_the_tip(tx, [tx.get(Task, thread.task)]))
-    may_be_empty = has_landed or bool(thread.handed_over().get("files"))  # what it changed may have landed since
-    if not (ignored or may_be_empty):  # making an output that git ignores may have been the task
+        is_reviewed = bool(handover.reviewer_of(tx, account.run, thread))
+    if not (ignored or has_landed):  # making an output that git ignores may have been the task
         _require_changes(account, submission)
     discarded = account.discarded()
     work.push(ctx, thread, worktree, result)
@@ -105,13 +117,15 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
     saved["commit"], saved["changed"] = result, _has_changes(account)
     if submission["include"]:
         concerns.append(f"Committed on the worker's word, with --include: {', '.join(submission['include'])}")
-    if not (saved["changed"] or saved.get("left_out") or submission["no_changes"] or may_be_empty):
+    if not (saved["changed"] or saved.get("left_out") or submission["no_changes"] or has_landed):
         concerns.append("The command changed nothing.")
     if undone := account.notes.undone - account.work:
         copies = f" The worker's versions are in {account.rescued}." * os.path.isdir(account.rescued)
         concerns.append(f"A check deleted or reverted the work in: {', '.join(printable(undone))}.{copies}")
     if discarded:
-        concerns.append(f"The work that was in {account.start[:12]} was discarded: {', '.join(printable(discarded))}")
+        kept_on = branches.keep(worktree.git, account.start, thread.branch or "")
+        what = f"The work that was in {account.start[:12]} was discarded: {', '.join(printable(discarded))}"
+        concerns.append(f"{what}. It is still on the branch {kept_on}.")
     if thread.conflicts:  # a binary file has no markers to hold `done` back
         changed = printable(worktree.git.paths("diff-tree", "-r", "--name-only", account.start, result), 10**9)
         if kept := [name for name in thread.conflict_list() if name not in changed]:
@@ -121,8 +135,15 @@ def deliver(ctx: Context, account: Account, submission: Submission) -> tuple[Sav
         "files": printable(account.work - account.findings().withheld, _FILES_NAMED),
         "floors": account.floors,
         "merges": [floor for floor in account.floors if floor != account.base],
+        "conflicts": _conflicts_with_the_tip(account, result) if is_reviewed else [],
         "copies": _copy_the_artifacts(account, submission),
     }
+
+
+def _conflicts_with_the_tip(account: Account, result: str) -> list[str]:
+    """As far as that can be seen from here. The queue has the last word."""
+    git, tip = account.worktree.git, account.run.tip
+    return merges.merge_trees(git, tip, result)[1] if tip and tip != account.base and git.commit_of(tip) else []
 
 
 def describe_analysis(account: Account, submission: Submission) -> tuple[Saved, Handover]:
@@ -132,7 +153,11 @@ def describe_analysis(account: Account, submission: Submission) -> tuple[Saved, 
 
 def _copy_the_artifacts(account: Account, submission: Submission) -> dict[str, str]:
     """In a landing run, a loop will use the worktree again. Returns where the copy of each is."""
-    named = submission["report"].get("artifacts", ()) if account.run.tip and account.thread.log else ()
+    if not (account.run.tip and account.thread.log):
+        return {}
+    place = account.thread.place(account.run)
+    outputs = [path for path in account.declared_outputs if os.path.isfile(os.path.join(place, path))]
+    named = [*submission["report"].get("artifacts", ()), *outputs]
     inside = {given: path for given in named for path in account.within([given])}
     local_files.copy(account.worktree.folder, account.rescued, inside.values())
     return {given: f"{account.rescued}/{path}" for given, path in inside.items()}
@@ -150,8 +175,9 @@ def _describe(account: Account, left_out: dict[str, set[str]]) -> tuple[Saved, l
 
 
 def _has_changes(account: Account) -> bool:
-    takes_in = account.run.tip and account.floors != [account.base]  # as the task for the base's new commits does
-    return bool(account.work - account.findings().withheld or account.thread.conflicts or takes_in)
+    """A task may also be there to merge: the results before it, or in a landing run the base's new commits."""
+    has_merged = account.floors != [account.base] if account.run.tip else account.thread.conflicts
+    return bool(account.work - account.findings().withheld or has_merged)
 
 
 def _refusal(cause: Cause, what: str, hint: str, files: Iterable[str]) -> OrchError:

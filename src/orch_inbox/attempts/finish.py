@@ -17,6 +17,7 @@ class Finished(Saved):
     task: views.TaskView
     question: NotRequired[views.QuestionView]  # its review
     handed_in: NotRequired[bool]  # it waits to land
+    stuck: NotRequired[str | None]  # why waiting for that is of no use
     landed: NotRequired[str]
     verdict: NotRequired[str | None]  # of a review's task; with none, a person decides
 

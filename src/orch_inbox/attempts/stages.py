@@ -28,7 +28,7 @@ def begin(ctx: Context, thread: Thread, submitted: Submission) -> Thread | None:
 
 
 def reword(ctx: Context, thread: Thread, submitted: Submission) -> None:
-    """The same work has been reported again, perhaps in other words. It keeps its review and its place."""
+    """The same work has been reported again, perhaps in other words. It keeps its place."""
 
     def replace(tx: Transaction, latest: Thread) -> None:
         latest.submission = jsontext.dumps({**latest.submitted(), "report": submitted["report"]})

@@ -15,13 +15,15 @@ from orch_inbox.core.kinds import Stage
 from orch_inbox.core.records import Thread
 from orch_inbox.core.rules import claims
 from orch_inbox.core.shapes import Submission
-from orch_inbox.core.tables import threads
+from orch_inbox.core.tables import questions, threads
 from orch_inbox.errors import DatabaseError, ErrorView, OrchError, SentBack
 from orch_inbox.git.program import readable
 from orch_inbox.runtime.context import Context
 from orch_inbox.runtime.shared_options import WAIT
 from orch_inbox.text import quote
 from orch_inbox.typing_lite import Callable
+
+_GONE = "Run `inbox fail`. A retry of the task goes on from what had been committed."
 
 
 def see_through(ctx: Context, thread: Thread, submitted: Submission) -> bool:
@@ -35,9 +37,15 @@ def see_through(ctx: Context, thread: Thread, submitted: Submission) -> bool:
         return False
     thread = claim.ready(ctx, thread) if thread.stage == "preparing" else thread
     with lease.kept_for(ctx, thread), _Turn(thread, submitted):
-        if thread.is_handed_in and is_done and _has_nothing_new(ctx, thread, submitted):
-            stages.reword(ctx, thread, submitted)
-            return True
+        with ctx.read() as tx:
+            latest = threads.latest(tx, thread)  # the `done` that we have waited for may have handed it in
+            is_reviewed = bool(latest.is_handed_in and questions.reviews_on(tx, latest))
+        if latest.is_handed_in and is_done:
+            is_the_same = not is_reviewed or latest.submitted()["report"] == submitted["report"]
+            if is_the_same and _has_nothing_new(ctx, latest, submitted):
+                stages.reword(ctx, latest, submitted)
+                return True
+            thread = latest
         if not (begun := stages.begin(ctx, thread, submitted)):
             return False
         thread = begun
@@ -108,7 +116,7 @@ def _step_in_the_worktree(ctx: Context, thread: Thread) -> Thread:
         work.save_if_possible(ctx, thread)
         return stages.end(ctx, thread)
     if not (worktree := work.worktree_of(ctx, thread)).exists:
-        raise conditions.refusal(f"the folder {thread.folder} is gone")
+        raise SentBack("check_failed", f"the folder {thread.folder} is gone", _GONE)
     if not os.path.isfile(pointer := f"{worktree.folder}/.git"):
         hint = f"rm -rf {quote(pointer)}; " * os.path.isdir(pointer)
         hint += f"git -C {quote(worktree.repository.folder)} worktree repair"
@@ -125,6 +133,9 @@ def _step_in_the_worktree(ctx: Context, thread: Thread) -> Thread:
 
 def _verify(ctx: Context, thread: Thread, account: Account) -> Thread:
     account.note_an_interrupted_check()
+    if account.notes.updating_from:  # the call that merged the tip in was killed just before its end
+        account.notes.updating_from = None
+        account.notes.save()
     if thread.branch and (thread.conflicts or account.notes.set_up_due):  # it has run on other files than these
         delivery.require_resolved(account)
         conditions.set_up_again(ctx, account)

@@ -4,8 +4,8 @@ import os
 
 from orch_inbox.attempts import cleanup, rescue, work
 from orch_inbox.attempts.account import Account
-from orch_inbox.core.records import Thread
-from orch_inbox.core.tables import spares, threads
+from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.tables import spares, tasks, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import DatabaseError, OrchError
 from orch_inbox.git import index, reuse
@@ -14,9 +14,9 @@ from orch_inbox.runtime.context import Context
 
 
 def due(tx: Transaction, run_id: str | None) -> list[Thread]:
-    """The ended threads whose worktrees are on this machine, and whose commands have gone."""
+    """The ended threads whose worktrees are on this machine, and whose loops have seen their commands end."""
     occupants = spares.still_occupied(tx, run_id)
-    return [thread for thread in occupants if not thread.is_under_a_loop(tx.now) and os.path.isdir(thread.folder or "")]
+    return [thread for thread in occupants if thread.keeper != "loop" and os.path.isdir(thread.folder or "")]
 
 
 def before_claiming(tx: Transaction, thread: Thread) -> list[Thread]:
@@ -44,7 +44,10 @@ def vacate(ctx: Context, thread: Thread) -> None:
 
 def _make_fit(ctx: Context, thread: Thread, worktree: Worktree) -> bool:
     account = Account(ctx, thread, worktree)
-    cleanup.secure(ctx, account)
+    if aside := cleanup.secure(ctx, account):
+        with ctx.write() as tx:
+            said = f"Work that was written after it was handed in has not landed. It is in {' and '.join(aside)}."
+            tasks.add_concern(tx, tx.get(Task, thread.task), said)
     if not reuse.is_possible(worktree):
         rescue.copy_the_smallest(worktree.folder, account.rescued, account.doubtful())
         worktree.remove()

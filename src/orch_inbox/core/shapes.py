@@ -45,6 +45,7 @@ class Handover(TypedDict, total=False):
     files: list[str]  # some of those that it changed
     floors: list[str]  # the commits that it builds on
     merges: list[str]  # those of them that are neither the base nor the tip
+    conflicts: list[str]  # the files in which it is known to conflict with the tip
     copies: dict[str, str]  # for each artifact, a copy that outlives the worktree
 
 

@@ -16,7 +16,7 @@ Mode = Annotated[
     ),
 ]
 Reviewer = Annotated[
-    str, Option("WHO", "Who must approve a result before it counts: human, leader, a role, or none.", options.name)
+    str, Option("WHO", "Who must approve a result before it counts: human, leader, a role, or none.", options.reviewer)
 ]
 
 

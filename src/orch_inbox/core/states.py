@@ -23,7 +23,7 @@ TASK: dict[TaskStatus, tuple[TaskStatus, ...]] = {
     "dispatched": ("running", "dispatched", "waiting", "skipped", "cancelled"),
     "running": ("done", "failed", "blocked", "stale", "dispatched", "waiting", "skipped", "cancelled"),
     "blocked": ("running", "parked", "failed", "dispatched", "waiting", "skipped", "cancelled"),
-    "parked": ("blocked", "failed", "dispatched", "waiting", "skipped", "cancelled"),
+    "parked": ("blocked", "running", "failed", "dispatched", "waiting", "skipped", "cancelled"),
     "stale": ("running", "failed", "dispatched", "waiting", "skipped", "cancelled"),
     "failed": ("dispatched", "waiting", "skipped", "cancelled"),
     "done": ("dispatched", "waiting", "cancelled"),

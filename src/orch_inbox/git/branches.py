@@ -1,7 +1,10 @@
 """The names of our branches."""
 
+import os
+
 from orch_inbox.git import lock
 from orch_inbox.git.program import Git
+from orch_inbox.store import location
 
 OURS = ("orch/*", "orch-*/*")
 
@@ -33,4 +36,12 @@ def is_checked_out(git: Git, branch: str) -> bool:
 def checked_out(git: Git) -> set[str]:
     with lock.on_the_worktrees(git):
         lines = git("worktree", "list", "--porcelain", "-z").split("\0")
-    return {line.removeprefix("branch ") for line in lines if line.startswith("branch ")}
+        common = location.common_folder(location.checkout_root(git.folder) or git.folder)
+        others = os.listdir(f"{common}/worktrees") if os.path.isdir(f"{common}/worktrees") else []
+    found = {line.removeprefix("branch ") for line in lines if line.startswith("branch ")}
+    for private in (common, *(f"{common}/worktrees/{name}" for name in others)):
+        for kind in ("merge", "apply"):
+            if os.path.isfile(path := f"{private}/rebase-{kind}/head-name"):  # HEAD is detached during a rebase
+                with open(path, "rb") as file:
+                    found.add(os.fsdecode(file.read()).strip())
+    return found

@@ -1,9 +1,9 @@
 """What a worker has done with git in its worktree: the commits that it made, took in, left behind or stashed."""
 
-from orch_inbox.git import branches
+from orch_inbox.git import branches, merges
 from orch_inbox.git.program import Git
 from orch_inbox.git.worktree import Worktree
-from orch_inbox.typing_lite import Sequence
+from orch_inbox.typing_lite import Iterator, Sequence
 
 _SWITCH = "checkout: moving from "
 _OTHERS_REFS = (
@@ -74,6 +74,15 @@ class History:
         given = set(self._floors) - {base} if may_drop_the_base else set(self._floors)
         left |= {floor: self.heads for floor in self._floors if floor in given and floor not in self.heads}
         return [tip for tip, later in left.items() if _is_missing(self._git, tip, later, self.head)]
+
+    def merged_in_name_only(self) -> Iterator[tuple[str, set[str]]]:
+        """For each merge that took nothing from what it builds on, that commit and the files whose changes are lost."""
+        git = self._git
+        for commit, (ours, *others) in ((c, parents) for c, parents in self.own.items() if len(parents) == 2):
+            if others[0] in self._floors and not git.paths("diff-tree", "-r", "--name-only", ours, commit):
+                tree, conflicts = merges.merge_trees(git, ours, others[0])
+                lost = set(git.paths("diff-tree", "-r", "--name-only", tree, commit)) - set(conflicts)
+                yield others[0], lost - set(git.paths("diff", "--name-only", "--no-renames", commit))
 
     def stashes(self, since: int) -> list[str]:
         """Those that name its branch or another that it has been on, or sit on its commits. `since` is in seconds."""

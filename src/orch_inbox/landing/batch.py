@@ -5,7 +5,7 @@ from itertools import takewhile
 from orch_inbox.core.records import Landing, Run
 from orch_inbox.core.rules import landing as rules
 from orch_inbox.core.specs import RunSpec
-from orch_inbox.core.tables import landings, runs
+from orch_inbox.core.tables import landings, runs, trials
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError, RemoteAway
 from orch_inbox.git import remote, tips
@@ -24,9 +24,10 @@ class Outdated(Exception):
 
 
 def next_in_line(tx: Transaction, run: Run) -> list[Landing]:
-    """A revert goes alone, since what it undoes depends on all that has landed before it."""
+    """A revert goes alone and after the base, since what it undoes depends on all that has landed before it."""
     waiting = landings.with_status(tx, run.run_id, "waiting", "checking", limit=LARGEST)
-    return list(takewhile(lambda landing: landing.kind != "revert", waiting)) or waiting[:1]
+    before_a_revert = list(takewhile(lambda landing: landing.kind != "revert", waiting))
+    return before_a_revert or [landing for landing in waiting if landing.kind == "base"] or waiting[:1]
 
 
 class Batch:
@@ -81,30 +82,30 @@ class Batch:
         if not fail(count := len(stack.offers)):
             return count, None
         count = blame.fewest_that_fail(count, 1, fail)
-        failure = self._checker.lasting_failure(stack.commits[count], stack.checks(count))
+        failure = self._checker.verdict(stack.commits[count], stack.checks(count))
         return count - bool(failure), failure
 
     def _failure_of_the_tip(self, failure: Failure) -> Failure | None:
         """A task's own check is expected to fail without its work."""
         if failure.check.task_id:
             return None
-        self._checker.forget(self._tip, [failure.check])
+        self._checker.forget_passes(self._tip, [failure.check])
         return self._checker.verdict(self._tip, [failure.check])
 
     def _land_what_mends_the_tip(self, failure: Failure) -> None:
         held: list[Offer] = []
-        for number, offer in enumerate(self._offers):
+        for offer in self._offers:
             alone = self._stack([offer])
             if alone.conflicts:
                 self._conclude(alone, 0, [(offer, alone.conflicts[0][2])])
                 return
-            has_just_failed = not number and alone.checks(1)
-            if not has_just_failed and not self._checker.verdict(alone.commits[1], alone.checks(1)):
+            if not self._checker.verdict(alone.commits[1], alone.checks(1)):
                 self._conclude(alone, 1, [])
                 return
             held.append(offer)
         with self._ctx.write() as tx:
             run = self._require_current(tx)
+            trials.forget_failures(tx, run.run_id)
             rules.hold(tx, run, [_latest(tx, offer) for offer in held], failure.refusal("").view())
 
     def _conclude(self, stack: Stack, count: int, refusals: Refusals) -> None:
@@ -138,6 +139,7 @@ def carry_out(turn: Turn, run: Run, spec: RunSpec, refusals: Refusals) -> None:
         run = turn.run(tx)
         run.lag = lag
         rules.record(tx, run)
+        trials.forget_failures(tx, run.run_id)
         for offer, why in refusals:
             if (landing := _latest(tx, offer)).status == "checking":
                 rules.send_back(tx, tx.get(Run, run.run_id), landing, why.view())

@@ -10,7 +10,8 @@ from orch_inbox import jsontext
 from orch_inbox.attempts import children
 from orch_inbox.core.records import Run
 from orch_inbox.core.specs import RunSpec
-from orch_inbox.core.tables import passes, threads
+from orch_inbox.core.tables import threads, trials
+from orch_inbox.core.tables.trials import Trial
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.git import local_files, remote, reuse, submodules
@@ -21,7 +22,7 @@ from orch_inbox.processes.spawn import describe_exit
 from orch_inbox.typing_lite import Callable, Iterable, Sequence
 
 _BEAT = 0.5  # seconds
-_MORE_TRIES, _MORE_TRIES_IF_FLAKY = 2, 4
+_TRIES, _TRIES_IF_FLAKY = 3, 5
 
 
 class Check:
@@ -59,46 +60,53 @@ class Checker:
         """`watch` is called while a command runs, and raises to stop it."""
         self._turn, self._ctx, self._worktree, self._run, self._spec = turn, turn.ctx, turn.worktree, run, spec
         self._watch = watch or turn.run
+        self._holds: str | None = None  # the commit that the worktree is ready for
 
-    def first_failure(self, commit: str, checks: Sequence[Check], *, afresh: bool = False) -> Failure | None:
-        """A check that has passed on the same tree is not run again. With none to run, there is no set-up either."""
-        if not checks:
-            return None
-        digests = self._digests(commit, checks)
-        with self._ctx.read() as tx:
-            due = [check for check in checks if not passes.has(tx, self._run.run_id, digests[check])]
-        if due and (failure := self._prepare(commit, afresh=afresh)):
-            return failure
-        for check in due:
-            if check.command != self._spec.get("setup") and (failure := self._attempt(check)):
-                return failure
-            with self._ctx.write() as tx:
-                self._turn.run(tx)
-                passes.add(tx, self._run.run_id, digests[check])
+    def first_failure(self, commit: str, checks: Sequence[Check], tries: int = 1) -> Failure | None:
+        """The first check that fails that many times in a row. With none to run, there is no set-up either."""
+        self._holds = None
+        for check, digest in self._digests(commit, checks).items():
+            with self._ctx.read() as tx:
+                trial = trials.find(tx, self._run.run_id, digest)
+            while not trial or 0 < trial.failures < tries:
+                failures = trial.failures if trial else 0
+                trial = self._try(commit, check, digest, failures, afresh=0 < failures == tries - 1)
+            if trial.failures:
+                status, output, is_set_up = jsontext.loads(trial.failure or "")
+                return Failure(Check(self._spec["setup"]) if is_set_up else check, status, output, is_set_up=is_set_up)
         return None
 
-    def lasting_failure(self, commit: str, checks: Sequence[Check]) -> Failure | None:
-        """They have failed once, but a check may be flaky. The last try is in a new worktree."""
-        failure = None
-        for left in reversed(range(_MORE_TRIES_IF_FLAKY if self._run.flaky else _MORE_TRIES)):
-            if not (failure := self.first_failure(commit, checks, afresh=not left)):
-                with self._ctx.write() as tx:
-                    (run := self._turn.run(tx)).flaky = self._run.flaky = 1
-                    tx.save(run)
-                break
-        return failure
-
     def verdict(self, commit: str, checks: Sequence[Check]) -> Failure | None:
-        return self.first_failure(commit, checks) and self.lasting_failure(commit, checks)
+        """A check may be flaky, so nobody is blamed for one failure. The last try is in a new worktree."""
+        return self.first_failure(commit, checks, _TRIES_IF_FLAKY if self._run.flaky else _TRIES)
 
-    def forget(self, commit: str, checks: Sequence[Check]) -> None:
+    def _try(self, commit: str, check: Check, digest: str, failures: int, *, afresh: bool) -> Trial:
+        self._turn.require_time()
+        failure = None if self._holds == commit else self._prepare(commit, afresh=afresh)
+        if not failure and check.command != self._spec.get("setup"):
+            failure = self._attempt(check)
+        self._holds = None if failure else commit
+        said = jsontext.dumps([failure.status, failure.output, failure.is_set_up]) if failure else None
+        trial = Trial(run_id=self._run.run_id, digest=digest, failures=failures + 1 if failure else 0, failure=said)
+        with self._ctx.write() as tx:
+            run = self._turn.run(tx)
+            trials.record(tx, trial)
+            if failures and not failure:
+                run.flaky = self._run.flaky = 1
+                tx.save(run)
+        return trial
+
+    def forget_passes(self, commit: str, checks: Sequence[Check]) -> None:
         """They may have passed before something outside the repository broke."""
         digests = self._digests(commit, checks)
         with self._ctx.write() as tx:
             for digest in digests.values():
-                passes.forget(tx, self._run.run_id, digest)
+                if (trial := trials.find(tx, self._run.run_id, digest)) and not trial.failures:
+                    trials.forget(tx, self._run.run_id, digest)
 
     def _digests(self, commit: str, checks: Sequence[Check]) -> dict[Check, str]:
+        if not checks:
+            return {}
         same = [self._turn.git("rev-parse", f"{commit}^{{tree}}"), self._spec.get("setup")]
         return {check: hashlib.sha256(jsontext.dumps([*same, *check.key]).encode()).hexdigest() for check in checks}
 

@@ -5,7 +5,7 @@ import os
 from orch_inbox.clock import FOREVER
 from orch_inbox.core import states
 from orch_inbox.core.records import Run
-from orch_inbox.core.tables import landings, passes, runs, threads
+from orch_inbox.core.tables import landings, runs, threads, trials
 from orch_inbox.errors import OrchError, invalid
 from orch_inbox.git import remote
 from orch_inbox.landing import branch, following, queue, turn
@@ -49,14 +49,22 @@ def merge_results(ctx: Context, run: Run, *, check: bool) -> Merged:
     def look() -> Merged | None:
         if ours := turn.take(ctx, run, repository):
             with ours:
-                return _describe(
-                    ours, _land_everything(ours) if run.tip else Rebuild(ours).onto_the_branch(check=check)
-                )
+                return _merge(ours, lands=bool(run.tip), check=check)
         return None
 
     while not (merged := ctx.connection.wait(look, FOREVER, every=turn.LOOK_EVERY)):
         pass
     return merged
+
+
+def _merge(ours: Turn, *, lands: bool, check: bool) -> Merged:
+    try:
+        return _describe(ours, _land_everything(ours) if lands else Rebuild(ours).onto_the_branch(check=check))
+    except OrchError as refusal:
+        if refusal.code == "check_failed":
+            with ours.ctx.write() as tx:
+                trials.forget_failures(tx, ours.run_id)
+        raise
 
 
 def _land_everything(ours: Turn) -> Outcome:
@@ -72,7 +80,7 @@ def _land_everything(ours: Turn) -> Outcome:
         returned = landings.with_status(tx, run.run_id, "returned")
         landed = [each for each in landings.with_status(tx, run.run_id, "landed") if each.kind == "result"]
         is_held = bool(landings.with_status(tx, run.run_id, "held", limit=1))
-        has_own_checks = passes.has_any(tx, run.run_id)
+        has_own_checks = trials.any_passed(tx, run.run_id)
     remote.obtain(ours.git, spec.get("remote"), run.run_id, [tip := run.tip or ""])
     checks = [Check(command) for command in spec.get("checks", ())]
     if failure := Checker(ours, run, spec).verdict(tip, checks):  # as after `run edit --check`

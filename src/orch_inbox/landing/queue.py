@@ -13,11 +13,12 @@ from orch_inbox.runtime.context import Context
 from orch_inbox.text import clip
 
 
-def land(ctx: Context, run: Run, repository: str, batches: int | None = None) -> bool:
+def land(ctx: Context, run: Run, repository: str, *, batches: int | None = None, deadline: float | None = None) -> bool:
     """Land all that waits now, or only so many batches of it. False if another process is landing."""
     if not (ours := turn.take(ctx, run, repository)):
         return False
     with ours:
+        ours.deadline = deadline
         work_through(ours, batches)
     return True
 
@@ -52,13 +53,15 @@ def _due(tx: Transaction, ours: Turn) -> dict[int, bool]:
 def _take_a_step(ours: Turn) -> None:
     with ours.ctx.read() as tx:
         run, spec = ours.run(tx), runs.spec(tx, ours.run_id)
-        results = sum(landing.kind == "result" for landing in batch.next_in_line(tx, run))
+        kinds = [landing.kind for landing in batch.next_in_line(tx, run)]
+        results = kinds.count("result")
         is_the_last = 0 < results == len(tasks.unfinished_code(tx, run.run_id, results + 1))
     if run.intended:
         if _has_the_intended_tip(ours, run, spec.get("remote")):
             batch.carry_out(ours, run, spec, [])
         return
-    if is_the_last and ours.is_at_home(spec.get("remote")):
+    # The base may hold a copy of what is to be reverted, and would bring it back.
+    if (is_the_last or "revert" in kinds) and ours.is_at_home(spec.get("remote")):
         following.offer_the_base(ours, run, spec)
     try:
         batch.Batch(ours).land()

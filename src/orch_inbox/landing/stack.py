@@ -2,6 +2,7 @@
 
 from orch_inbox.attempts import work
 from orch_inbox.core.records import Landing, Run, Task, Thread
+from orch_inbox.core.reports import returns
 from orch_inbox.core.rules import controls
 from orch_inbox.core.tables import landings, tasks
 from orch_inbox.core.transaction import Transaction
@@ -44,10 +45,7 @@ class Stack:
                 self.commits.append(self._on_top(offer, self.commits[-1]))
                 self.offers.append(offer)
             except merges.Conflict as conflict:
-                what = f"{offer.landing.name} conflicts with what has landed, in {', '.join(conflict.files[:5])}"
-                self.conflicts.append(
-                    (len(self.offers), offer, OrchError("merge_conflict", what, files=conflict.files))
-                )
+                self.conflicts.append((len(self.offers), offer, returns.conflict(offer.landing, conflict.files)))
 
     def checks(self, count: int) -> list[Check]:
         """For the commit with that many offers. There are none if they leave the tip where it is."""
@@ -71,7 +69,10 @@ class Stack:
 
     def _revert(self, landed: Landing, top: str, note: str | None) -> str:
         commit = landed.landed_as or ""
-        undoing = commits.commit_tree(self._git, f"{commit}^^{{tree}}", [commit], "Revert\n")
+        before, *merged = self._git("rev-parse", f"{commit}^@").split()
+        for other in merged:  # those commits are not the task's, and stay
+            before = self._commit(before, other, [before, other], "Merge\n")
+        undoing = commits.commit_tree(self._git, f"{before}^{{tree}}", [commit], "Revert\n")
         trailers = f"Orch-Run: {landed.run_id}\nOrch-Reverts: {landed.task_id}\n"
         parts = (f"Revert {landed.task_id}", note and note.strip(), f"This reverts commit {commit}.", trailers)
         return self._commit(top, undoing, [top], "\n\n".join(filter(None, parts)))

@@ -5,6 +5,7 @@ successor on the same machine need not wait for the lease to run out.
 """
 
 import os
+import time
 
 from orch_inbox.attempts.lease import Renewal
 from orch_inbox.clock import SECOND
@@ -26,10 +27,16 @@ class TurnLost(Exception):
     """This process was silent for so long that another has taken over."""
 
 
+class OutOfTime(Exception):
+    """The caller must reply. What the checks have shown so far is stored, so the next lander goes on from there."""
+
+
 class Turn:
     def __init__(self, ctx: Context, run: Run, worktree: Worktree, lock: Lock) -> None:
         self.ctx, self.run_id, self.worktree, self.git = ctx, run.run_id, worktree, worktree.repository
         self.holder = f"{lock.name()} {os.urandom(4).hex()}"
+        self.deadline: float | None = None  # on `time.monotonic`
+        self._has_checked = False
         self._lock = lock
         self._renewal = Renewal(ctx, ctx.caller.actor, LEASE, self._renew)
 
@@ -44,15 +51,23 @@ class Turn:
             if (run := tx.find(Run, self.run_id)) and run.lander == self.holder:
                 run.lander = run.lander_until = None
                 tx.save(run)
-                if not error and landings.with_status(tx, run.run_id, *landings.DUE, limit=1):
+                if (not error or isinstance(error, OutOfTime)) and landings.with_status(
+                    tx, run.run_id, *landings.DUE, limit=1
+                ):
                     landings.expect_a_lander(tx, run)
-        return isinstance(error, TurnLost)
+        return isinstance(error, TurnLost | OutOfTime)
 
     def run(self, tx: Transaction) -> Run:
         """The run as it is now, if the turn is still ours."""
         if (run := tx.get(Run, self.run_id)).lander != self.holder:
             raise TurnLost
         return run
+
+    def require_time(self) -> None:
+        """Before a check. There is always time for one."""
+        if self._has_checked and self.deadline and time.monotonic() > self.deadline:
+            raise OutOfTime
+        self._has_checked = True
 
     def is_at_home(self, remote: str | None) -> bool:
         """Whether this is the repository that the run was created in, whose base branch it follows."""

@@ -11,7 +11,7 @@ from orch_inbox.clock import FOREVER, SECOND
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.reports import attention
 from orch_inbox.core.rules import claims
-from orch_inbox.core.tables import landings, runs
+from orch_inbox.core.tables import landings, runs, threads
 from orch_inbox.core.tables.queue import Queue
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import ConnectionLost, OrchError, RemoteAway
@@ -45,6 +45,9 @@ class Loop:
 
     def run(self, jobs: int, meanwhile: Callable[[Callable[[], bool]], None] | None = None) -> Worked:
         """Work until the end. `meanwhile` has the main thread, and a way to ask whether the loop is still going."""
+        with self._ctx.read() as tx:
+            (queue := Queue(*self._wanted)).find_run(tx)
+            self._tally.take_over(t for t in threads.held_by(tx, queue.agent) if queue.run_id in (None, t.run_id))
         self._slots = [self._ctx.twin() for _ in range(jobs)]
         ended = [threading.Event() for _ in self._slots]  # `join` loses track of a thread after Ctrl-C
         for slot, event in zip(self._slots, ended, strict=True):

@@ -2,10 +2,11 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from orch_inbox.core import views
 from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.tables import threads
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.text import first_line
@@ -26,6 +27,10 @@ class Tally:
         self._untold: set[str] = set()
         self._handed_in: dict[str, views.ThreadView] = {}  # those whose endings are still to come
         self._lock = threading.Lock()
+
+    def take_over(self, held: Iterable[Thread]) -> None:
+        """Also tell of what an earlier loop of this agent handed in."""
+        self._handed_in = {thread.thread_id: views.thread(thread) for thread in held if thread.is_handed_in}
 
     def reply(self) -> Worked:
         counts = self._counts + Counter(handed_in=len(self._handed_in))
@@ -57,8 +62,10 @@ class Tally:
 
     def _tell_endings(self, ctx: Context, let_go: str | None = None) -> None:
         with ctx.read() as tx:
-            found = tx.get_all(Thread, [*self._untold, *self._handed_in])
-        for thread in (thread for thread in found if not thread.live or thread.thread_id == let_go):
+            found = threads.ended_among(tx, [*self._untold, *self._handed_in])
+            if let_go in self._untold and all(thread.thread_id != let_go for thread in found):
+                found += tx.get_all(Thread, [let_go])
+        for thread in found:
             self._untold.discard(thread.thread_id)
             self._handed_in.pop(thread.thread_id, None)
             if thread.is_handed_in or (thread.live and thread.stage == "updating"):

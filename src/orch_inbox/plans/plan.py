@@ -42,7 +42,7 @@ RUN_KEYS = _keys(
     setup=Option("COMMAND", "Runs first in each new worktree.", options.word),
     checks=Option("COMMAND", "Every code task and the merged result must pass it.", options.word, many=True),
     land=options.switch("A task is done only once its work has landed on the result branch."),
-    review=Option("WHO", "Who must approve each result: human, leader or a role.", options.name),
+    review=Option("WHO", "Who must approve each result: human, leader or a role.", options.reviewer),
 )
 _SPEC_KEYS = {parameter.name: parameter for parameter in parameters_of(TaskSpec)}
 DEFAULT_KEYS = {name: parameter for name, parameter in _SPEC_KEYS.items() if name != "after"}

@@ -114,6 +114,8 @@ def finished(data: Finished) -> Iterable[RenderableType]:
         yield Text(f"It has landed as {landed[:12]}.")
     if data.get("handed_in"):
         yield Text("It is handed in, and waits to land.")
+    if stuck := data.get("stuck"):
+        yield plain(stuck, "yellow")
     if review := data.get("question"):
         yield Text(f"It waits for its review by the {review['to']}: {review['question_id']}")
     if "verdict" in data:

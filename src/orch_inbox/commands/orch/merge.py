@@ -7,7 +7,7 @@ from orch_inbox.runtime.context import Context
 from orch_inbox.runtime.shared_options import RunId
 from orch_inbox.typing_lite import Annotated
 
-NoCheck = Annotated[bool, switch("Move the branch without running any check.")]
+NoCheck = Annotated[bool, switch("Move the branch without running any check. A landing run refuses this.")]
 
 
 def merge(ctx: Context, *, run: RunId, no_check: NoCheck = False) -> Merged:

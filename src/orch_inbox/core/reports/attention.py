@@ -131,6 +131,7 @@ def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int], *, is_pa
     old = "run_id = ? AND status = 'pending' AND created_at <= ? ORDER BY created_at LIMIT ?"
     for thread in tx.all(Thread, old, run_id, tx.now - UNCLAIMED_AFTER, MAX_ITEMS) if counts["dispatched"] else ():
         summary = f"Offered to {thread.assigned_to or 'anyone'} {span(tx.now - thread.created_at)} ago."
+        summary += f" Its author, {thread.author}, cannot take it." * bool(thread.author)
         yield item("unclaimed", thread.task_id, summary, flags=" --force --to NAME")
 
 

@@ -21,7 +21,7 @@ def repairs_to_put_off(tx: Transaction, held: Sequence[Thread]) -> list[str]:
     put_off: list[str] = []
     contested: set[tuple[str, str]] = set()
     for thread, landing in _in_order(tx, held):
-        if landing.refusal and thread.status != "blocked" and landing.status != "held":
+        if landing.refusal and landing.status != "held":
             files = {(thread.run_id, name) for name in landing.why_returned()["details"].get("files", ())}
             if _is_back(thread) and files & contested:
                 put_off.append(thread.thread_id)
@@ -32,7 +32,7 @@ def repairs_to_put_off(tx: Transaction, held: Sequence[Thread]) -> list[str]:
 
 def _in_order(tx: Transaction, held: Sequence[Thread]) -> Iterator[tuple[Thread, Landing]]:
     """Those that are on their way come first, and then those that wait for a repair, by their places."""
-    pairs = [(thread, landing) for thread in held if thread.handover and (landing := landings.of_thread(tx, thread))]
+    pairs = [(thread, landing) for thread in held if (landing := landings.of_thread(tx, thread))]
     yield from sorted(pairs, key=lambda pair: (_is_back(pair[0]), pair[1].landing_id))
 
 

@@ -157,7 +157,7 @@ def _result(tx: Transaction, thread: Thread, reader: Thread) -> str:
         copy = thread.handed_over().get("copies", {}).get(path)
         if came_along and not os.path.isabs(path):
             return ours
-        return copy or os.path.join(thread.place(run), path)
+        return copy or (path if thread.branch and not thread.folder else os.path.join(thread.place(run), path))
 
     outputs = tasks.spec(tx, thread.task).get("outputs", ()) if thread.status == "done" else ()
     lines = [f"Output: `{full_path(path)}`" for path in outputs]

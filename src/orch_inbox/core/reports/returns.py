@@ -3,7 +3,7 @@
 from orch_inbox.core.records import Landing, Question, Thread
 from orch_inbox.core.tables import landings
 from orch_inbox.core.transaction import Transaction
-from orch_inbox.errors import ErrorView
+from orch_inbox.errors import ErrorView, OrchError
 from orch_inbox.text import clip
 from orch_inbox.typing_lite import TypedDict
 
@@ -17,6 +17,11 @@ class Landed(TypedDict):
     files: list[str]
 
 
+def conflict(landing: Landing, files: list[str]) -> OrchError:
+    what = f"{landing.name} conflicts with what has landed, in {', '.join(files[:5])}"
+    return OrchError("merge_conflict", what, files=files)
+
+
 def refusal(tx: Transaction, thread: Thread, landing: Landing) -> ErrorView:
     """Why it could not land, with what has landed meanwhile."""
     why = landing.why_returned()
@@ -26,6 +31,8 @@ def refusal(tx: Transaction, thread: Thread, landing: Landing) -> ErrorView:
         "Resolve the conflict, keeping what both sides intend," if why["code"] == "merge_conflict" else "Put it right"
     )
     why["hint"] = f"The thread is still yours, and all that has landed is merged into your folder. {todo} and {_AGAIN}."
+    if why["code"] == "check_failed" and (ignored := thread.what_was_saved().get("ignored")):
+        why["hint"] = f"{why['hint']} The check ran without these files, which git ignores: {', '.join(ignored[:10])}"
     return why
 
 

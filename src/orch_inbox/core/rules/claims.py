@@ -18,10 +18,10 @@ def next_to_claim(tx: Transaction, queue: Queue, keeper: Keeper) -> Thread | Non
     held = threads.held_by(tx, queue.agent)
     put_off: list[str] = []
     full: list[str] = []
-    if queue.jobs and any(thread.handover for thread in held):
+    if queue.jobs and (sent := [thread for thread in held if thread.handover and thread.status != "blocked"]):
         from orch_inbox.core.reports import backlog
 
-        put_off, full = backlog.repairs_to_put_off(tx, held), backlog.full_runs(tx, held, queue.jobs)
+        put_off, full = backlog.repairs_to_put_off(tx, sent), backlog.full_runs(tx, sent, queue.jobs)
     for thread in held:
         unattended = keeper == "worker" if thread.keeper == "worker" else not thread.is_under_a_loop(tx.now)
         is_due = thread.status == "answered" and thread.thread_id not in put_off
@@ -84,6 +84,8 @@ def touch(tx: Transaction, thread: Thread) -> None:
     """Note that the holder was heard from. That renews its lease, and resumes a thread that was answered."""
     if thread.status == "answered":
         thread.status = "claimed"
+        if thread.blocked_at:  # it was sent back, and its time limit has waited for this
+            threads.start_the_clocks(tx, thread)
         if not thread.stale_at:
             tasks.announce(tx, tx.get(Task, thread.task), "task_resumed", None)
     renew(tx, thread)

@@ -112,8 +112,6 @@ def _dependencies(tx: Transaction, run: Run, spec: TaskSpec) -> list[Task]:
     for task in needed:
         if task.status == "cancelled":
             raise OrchError("wrong_state", f"task {task.task_id} was cancelled, so nothing can come after it")
-        if task.verdict_for:
-            raise invalid(
-                f"task {task.task_id} is a review, which may be called off", "Come after the task it reviews."
-            )
+        if task.verdict_for or task.starts_from:
+            raise invalid(f"nothing can come after task {task.task_id}, which the run added and may call off")
     return needed

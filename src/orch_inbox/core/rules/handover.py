@@ -7,7 +7,10 @@ from orch_inbox.core.shapes import Handover, Submission
 from orch_inbox.core.tables import landings, tasks, threads
 from orch_inbox.core.transaction import Transaction
 
-NOBODY = "none"
+
+def reviewer_of(tx: Transaction, run: Run, thread: Thread) -> str | None:
+    reviewer = None if thread.author else tasks.spec(tx, thread.task).get("review") or run.review
+    return None if reviewer == "none" else reviewer
 
 
 def take(tx: Transaction, thread: Thread, submitted: Submission, handover: Handover) -> None:
@@ -16,11 +19,14 @@ def take(tx: Transaction, thread: Thread, submitted: Submission, handover: Hando
         results.record(tx, thread, report)
         return
     run = tx.get(Run, thread.run_id)
-    reviewer = NOBODY if thread.author else tasks.spec(tx, thread.task).get("review") or run.review or NOBODY
-    if run.tip or reviewer != NOBODY:
+    if (reviewer := reviewer_of(tx, run, thread)) or run.tip:
         claims.touch(tx, thread)
         thread.submission, thread.handover = jsontext.dumps(submitted), jsontext.dumps(handover)
-    if reviewer != NOBODY:
+    if conflicts := handover.get("conflicts"):
+        from orch_inbox.core.rules import landing
+
+        landing.send_back_unreviewed(tx, thread, conflicts)
+    elif reviewer:
         from orch_inbox.core.rules import reviews
 
         reviews.begin(tx, thread, reviewer)

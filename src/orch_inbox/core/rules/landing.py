@@ -4,7 +4,7 @@ from orch_inbox import jsontext
 from orch_inbox.core.kinds import Stage
 from orch_inbox.core.records import Landing, Run, Task, Thread
 from orch_inbox.core.reports import returns
-from orch_inbox.core.rules import controls, edits, failure, results
+from orch_inbox.core.rules import controls, edits, failure, progress, results
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.core.tables import landings, messages, runs, tasks, threads
 from orch_inbox.core.tables.queue import RECOVERY_RUNNER
@@ -42,10 +42,21 @@ def enqueue(tx: Transaction, thread: Thread, *, is_attended: bool) -> None:
         landings.expect_a_lander(tx, tx.get(Run, thread.run_id))
 
 
+def send_back_unreviewed(tx: Transaction, thread: Thread, files: list[str]) -> None:
+    """It already conflicts with the tip, so a review would be paid for twice."""
+    enqueue(tx, thread, is_attended=False)
+    if landing := landings.of_thread(tx, thread):
+        landings.move(tx, [landing], "checking")
+        send_back(tx, tx.get(Run, thread.run_id), landing, returns.conflict(landing, files).view())
+
+
 def offer_the_base(tx: Transaction, run: Run, commit: str) -> None:
     """Queue its new commits, unless some are already on their way."""
     waiting = [landing for landing in landings.with_status(tx, run.run_id, *landings.OPEN) if landing.kind == "base"]
-    landings.move(tx, [landing for landing in waiting if landing.status == "held"], "withdrawn")
+    landings.move(tx, [each for each in waiting if each.status == "held" and each.offered != commit], "withdrawn")
+    resolving = landings.task_for_the_base(tx, run.run_id)
+    if resolving and resolving.status == "dispatched" and resolving.attempt_no == 1 and resolving.starts_from != commit:
+        progress.call_off(tx, resolving, "The base has moved on, before anyone began.")
     if all(landing.status == "withdrawn" for landing in waiting) and not landings.task_for_the_base(tx, run.run_id):
         tx.insert([Landing(run_id=run.run_id, kind="base", status="waiting", offered=commit)])
 
@@ -141,8 +152,8 @@ def give_back(tx: Transaction, thread: Thread, stage: Stage, summary: str, news:
         failure.fail_attempt(tx, thread, "not_landed", news)
         return
     messages.add(tx, thread, "returned", "holder", body=news, must_be_read=stage == "working")
-    thread.status = "answered"
-    threads.start_the_clocks(tx, thread)
+    thread.status, thread.lease_until = "answered", tx.now + thread.lease
+    threads.save(tx, thread)
     task = tx.get(Task, thread.task)
     task.summary = clip(summary)
     tx.save(task)

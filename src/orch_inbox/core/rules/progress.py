@@ -72,11 +72,11 @@ def withdraw_questions(tx: Transaction, stopped: Sequence[Task]) -> None:
             call_off(tx, reviewer, "The work that it was to review has been withdrawn.")
 
 
-def call_off(tx: Transaction, reviewer: Task, why: str) -> None:
-    """Cancel the task of a review that needs no verdict any more."""
-    stop_work(tx, [reviewer], "cancelled", why)
-    reviewer.summary = why
-    tasks.move(tx, reviewer, "cancelled", "task_cancelled", why)
+def call_off(tx: Transaction, task: Task, why: str) -> None:
+    """Cancel a task that the product added, and no longer needs."""
+    stop_work(tx, [task], "cancelled", why)
+    task.summary = why
+    tasks.move(tx, task, "cancelled", "task_cancelled", why)
 
 
 def do_without(tx: Transaction, task: Task) -> None:

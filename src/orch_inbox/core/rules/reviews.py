@@ -6,7 +6,7 @@ from orch_inbox.core.records import Question, Run, Task, Thread
 from orch_inbox.core.reports import returns
 from orch_inbox.core.rules import edits, landing, results
 from orch_inbox.core.specs import TaskSpec
-from orch_inbox.core.tables import questions, runs, tasks, threads
+from orch_inbox.core.tables import landings, questions, runs, tasks, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip
 from orch_inbox.typing_lite import Iterator
@@ -83,12 +83,21 @@ def _about(tx: Transaction, thread: Thread, rounds: list[Question]) -> Iterator[
     yield from (f"Round {n} asked for this: {clip(past.note or '')}" for n, past in enumerate(rounds, 1))
 
 
+def _was_approved(tx: Transaction, thread: Thread) -> bool:
+    return any(review.chosen() == forms.APPROVE for review in questions.reviews_on(tx, thread))
+
+
 def _instructions(tx: Transaction, thread: Thread, about: str) -> Iterator[str]:
     spec = tasks.spec(tx, thread.task)
     yield f"Review the work of task {thread.task_id}. Change nothing yourself."
     if floors := [commit[:12] for commit in thread.handed_over().get("floors", ())]:
         how = f"git diff {floors[0]} HEAD" if len(floors) == 1 else f"git log -p HEAD --not {' '.join(floors)}"
         yield f"Your folder is the commit under review, and `{how}` shows that work."
+    if (landing := landings.of_thread(tx, thread)) and landing.refusal and _was_approved(tx, thread):
+        yield (
+            f"An earlier version was approved, and then came back: {landing.why_returned()['message']}. Look above all"
+            " at the repair, which `git log -1 -p --remerge-diff --merges` and the commits after it show."
+        )
     yield f"### What it was to do\n{clip(spec.get('body') or thread.title, _LONGEST_TEXT)}"
     yield f"### What its author reports\n{about}"
     yield (

@@ -2,14 +2,19 @@
 
 from orch_inbox.core.records import Thread
 from orch_inbox.core.rules import claims, failure
+from orch_inbox.core.tables import threads
 from orch_inbox.core.transaction import Transaction
 
 
 def heartbeat(tx: Transaction, thread: Thread) -> None:
     """Renew the lease. Unlike the command's own calls, this does not resume an answered thread."""
-    if thread.live and thread.keeper == "loop":
-        thread.loop_alive_until = tx.now + thread.lease
+    if thread.keeper == "loop":
+        thread.loop_alive_until = tx.now + thread.lease  # also once it has ended, while its command may still run
+        tx.save(thread)
         claims.renew(tx, thread)
+        for other in threads.answered_for(tx, thread.holder):  # these wait for a slot of this loop
+            if other.keeper == "nobody" and (other.lease_until or 0) - tx.now < other.lease / 2:
+                claims.renew(tx, other)
 
 
 def suspend(tx: Transaction, thread: Thread) -> None:

@@ -62,7 +62,7 @@ def _apply_to(tx: Transaction, subject: Thread | Question) -> None:
 
 def _time_out(tx: Transaction, thread: Thread, task: Task) -> None:
     may_hand_back = thread.keeper != "worker" and task.deaths + 1 < MAX_DEATHS
-    if thread.limit_at and thread.limit_at <= tx.now:
+    if thread.limit_at and thread.limit_at <= tx.now and not thread.blocked_at:
         failure.fail_attempt(tx, thread, "time_limit", f"It ran past its time limit of {span(task.time_limit or 0)}.")
     elif not thread.stale_at:
         _mark_stale(tx, thread, task, replaceable=may_hand_back or failure.has_fallback(task))

@@ -14,6 +14,7 @@ class Queue:
     def __init__(self, agent: str, roles: Sequence[str], run_id: str | None, jobs: int = 0) -> None:
         """`jobs` is for a loop, which starts a new session for each thread."""
         self.agent = agent
+        self.roles = roles
         self.jobs = jobs
         self.run_id = run_id
         self.passed_over: list[str] = []  # runs whose work cannot be done here
@@ -44,15 +45,20 @@ class Queue:
 
     def _lanes(self, tx: Transaction, but_for_runs: Sequence[str]) -> list[tuple[str, tuple[object, ...]]]:
         """One query a name, each already in the order of an index."""
-        paused = [row["run_id"] for row in tx.rows("SELECT run_id FROM runs WHERE paused IS NOT NULL")]
-        runs = [*self.passed_over, *but_for_runs, *paused]
+        restricted = tx.all(Run, "ended_at IS NULL AND (paused IS NOT NULL OR review IS NOT NULL)")
+        closed = [*self.passed_over, *but_for_runs, *(run.run_id for run in restricted if run.paused)]
+        # Nobody else is sure to review the work of an agent that is itself a run's reviewer.
+        reviewed = [run.run_id for run in restricted if run.review == self.agent and not self.jobs]
         reviews = "SELECT seq FROM threads WHERE author = ? AND author IS NOT NULL AND status = 'pending'"
         own = [] if self.jobs else [row["seq"] for row in tx.rows(reviews, self.agent)]
-        where = f"status = 'pending' AND assigned_to {'<>' if self._any_role else '='} ? AND ? IN ('', run_id)"
-        where += "".join(
-            f" AND {column} NOT IN ({', '.join('?' * len(values))})"
-            for column, values in (("run_id", runs), ("seq", own))
-            if values
-        )
-        names = [RECOVERY_RUNNER] if self._any_role else self._names
-        return [(where, (name, self.run_id or "", *runs, *own)) for name in names]
+        lanes = []
+        for name in [RECOVERY_RUNNER] if self._any_role else self._names:
+            runs = closed + reviewed * (name == ANYONE)
+            where = f"status = 'pending' AND assigned_to {'<>' if self._any_role else '='} ? AND ? IN ('', run_id)"
+            where += _none_of("run_id", runs) + _none_of("seq", own)
+            lanes.append((where, (name, self.run_id or "", *runs, *own)))
+        return lanes
+
+
+def _none_of(column: str, values: Sequence[object]) -> str:
+    return f" AND {column} NOT IN ({', '.join('?' * len(values))})" if values else ""

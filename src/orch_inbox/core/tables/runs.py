@@ -154,7 +154,7 @@ def delete(tx: Transaction, run: Run) -> None:
         tx.execute(f"DELETE FROM {table} WHERE task IN (SELECT id FROM tasks WHERE run_id = ?)", run.run_id)
     for table in (
         "landings",
-        "passes",
+        "trials",
         "spares",
         "setbacks",
         "questions",

@@ -180,6 +180,13 @@ def announce(tx: Transaction, task: Task, event: EventType, said: str | None) ->
     tx.emit(event, task.run_id, clip(said) if said else task.title, task.task_id, task.thread_id, None, task.version)
 
 
+def add_concern(tx: Transaction, task: Task, concern: str) -> None:
+    """To a task that is already done, so the leader is told."""
+    task.concerns = jsontext.dumps([*task.concern_list(), clip(concern)])
+    tx.save(task)
+    tx.emit("message:leader", task.run_id, clip(concern), task.task_id, task.thread_id)
+
+
 def shift_unmet(tx: Transaction, needed: Sequence[Task], change: int) -> None:
     sql = "UPDATE tasks SET unmet = unmet + ? WHERE id IN (SELECT task FROM dependencies WHERE needs = ?)"
     tx.store.change(sql, [(change, task.id) for task in needed])

@@ -69,12 +69,21 @@ def commits_built_on(tx: Transaction, run_id: str) -> set[str]:
     return {commit for thread in attempts for commit in (thread.built_on or thread.start_commit or "").split()}
 
 
+def ended_among(tx: Transaction, ids: Sequence[str]) -> list[Thread]:
+    sql = "SELECT * FROM threads WHERE finished_at IS NOT NULL AND thread_id IN ({})"
+    return sorted(map(Thread.read, tx.rows_for(sql, ids)), key=lambda thread: thread.finished_at or 0)
+
+
 def forget_logs(tx: Transaction, run_id: str) -> None:
     tx.execute("UPDATE threads SET log = NULL WHERE run_id = ? AND finished_at IS NOT NULL", run_id)
 
 
 def held_by(tx: Transaction, agent: str) -> list[Thread]:
     return tx.all(Thread, "claimed_by = ? AND finished_at IS NULL ORDER BY seq", agent)
+
+
+def answered_for(tx: Transaction, agent: str) -> list[Thread]:
+    return tx.all(Thread, "claimed_by = ? AND finished_at IS NULL AND status = 'answered' ORDER BY seq", agent)
 
 
 def due(tx: Transaction) -> list[Thread]:
@@ -108,7 +117,10 @@ def create(tx: Transaction, tasks: Sequence[Task], origin: Origin, to: str | Non
 
 def save(tx: Transaction, thread: Thread) -> None:
     """Store a live thread, with the time at which it next falls due."""
-    timers = (thread.limit_at, thread.replace_at if thread.stale_at else thread.lease_until)
+    timers = (
+        None if thread.blocked_at else thread.limit_at,
+        thread.replace_at if thread.stale_at else thread.lease_until,
+    )
     is_timed = thread.has_status("claimed", "answered") and not thread.is_handed_in
     thread.upkeep_at = min(filter(None, timers), default=None) if is_timed else None
     tx.save(thread)

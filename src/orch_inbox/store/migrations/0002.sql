@@ -22,10 +22,10 @@ UPDATE threads SET keeper = 'nobody', loop_alive_until = NULL WHERE loop_alive_u
 ALTER TABLE runs ADD COLUMN follows TEXT;
 ALTER TABLE runs ADD COLUMN unfollowed TEXT;
 ALTER TABLE runs ADD COLUMN paused TEXT;
-CREATE INDEX runs_paused ON runs (run_id) WHERE paused IS NOT NULL;
 
 -- A result may be held back for a review, which may be a task of its own.
 ALTER TABLE runs ADD COLUMN review TEXT;
+CREATE INDEX runs_restricted ON runs (run_id) WHERE ended_at IS NULL AND (paused IS NOT NULL OR review IS NOT NULL);
 ALTER TABLE tasks ADD COLUMN verdict_for TEXT;
 ALTER TABLE tasks ADD COLUMN starts_from TEXT;
 ALTER TABLE threads ADD COLUMN handover TEXT;
@@ -65,12 +65,15 @@ CREATE INDEX landings_by_status ON landings (status, run_id, landing_id);
 CREATE INDEX landings_in_order ON landings (run_id, ordinal);
 CREATE INDEX landings_by_task ON landings (task, landing_id);
 
--- A digest of a tree and of a check that has passed on it.
-CREATE TABLE passes (
+-- How a check has gone on a tree.
+CREATE TABLE trials (
   run_id TEXT NOT NULL,
   digest TEXT NOT NULL,
+  failures INTEGER NOT NULL,
+  failure TEXT,
   PRIMARY KEY (run_id, digest)
 ) WITHOUT ROWID;
+CREATE INDEX trials_failed ON trials (run_id) WHERE failures > 0;
 
 -- A loop's worktree whose task has landed. It is free once it no longer has that task's thread.
 CREATE TABLE spares (
