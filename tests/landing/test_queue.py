@@ -172,10 +172,10 @@ def test_a_conflict_with_no_markers_needs_a_decision(repo, team):
 def test_a_done_that_runs_out_of_time_leaves_what_it_has_found_to_the_next(repo, team):
     run = Landing(team, repo, check=CLASH)
     *_, c = run.queue_up(a={"left": "1"}, b={"b": "1"}, c={"right": "1"})
-    for runs in range(1, 5):
+    for runs in range(1, 4):
         assert (team(c.done_line, "--timeout", "0.001")["handed_in"], run.checks_run) == (True, runs)
     team.refused("check_failed", c.done_line, "--timeout", "0.001")
-    assert (run.landed(), run.checks_run) == (["a", "b"], 5)
+    assert (run.landed(), run.checks_run) == (["a", "b"], 4)
 
 
 @sqlite_only

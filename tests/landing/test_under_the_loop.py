@@ -107,7 +107,7 @@ def test_the_worktrees_grow_with_the_jobs_and_not_with_the_tasks(repo, shell):
     run = planned(shell, repo, 14, check='[ -n "$ORCH_THREAD" ] || sleep 0.3')
     run.work(f"{WRITE}; pwd >> {repo.parent}/places", "--drain --jobs 2")
     assert len(run.landed()) == 14
-    assert len(set((repo.parent / "places").read_text().splitlines())) <= 5
+    assert len(set((repo.parent / "places").read_text().splitlines())) <= 4
 
 
 @sqlite_only

@@ -19,12 +19,6 @@ def due(tx: Transaction, run_id: str | None) -> list[Thread]:
     return [thread for thread in occupants if thread.keeper != "loop" and os.path.isdir(thread.folder or "")]
 
 
-def before_claiming(tx: Transaction, thread: Thread) -> list[Thread]:
-    """The one to vacate, if that thread would otherwise need a new worktree."""
-    has_one = thread.folder or any(not spare.thread_id for spare in spares.of_run(tx, thread.run_id))
-    return [] if has_one else due(tx, thread.run_id)[:1]
-
-
 def vacate(ctx: Context, thread: Thread) -> None:
     """One that `cleanup` would keep stays its thread's."""
     worktree = work.worktree_of(ctx, thread)

@@ -24,6 +24,13 @@ from orch_inbox.runtime.context import Context
 Until = Literal["stopped", "one_thread", "drained"]
 
 
+class _VacateFirst(Exception):
+    """Undoes a claim that would make a new worktree, while one is about to be free."""
+
+    def __init__(self, occupant: Thread) -> None:
+        self.occupant = occupant
+
+
 class Loop:
     def __init__(
         self, ctx: Context, runner: Runner, agent: str, roles: Sequence[str], run: str | None, lease: int, until: Until
@@ -112,21 +119,23 @@ class Loop:
             if not (recovering or (next_one := claims.next_to_claim(tx, queue, "loop"))):
                 self.on_idle(tx, queue.run_id)
                 return False if self._until == "drained" and self._is_drained(ctx, tx, queue, is_landing) else None
-            if lands := not recovering and next_one and tx.get(Run, next_one.run_id).tip:
+            if not recovering and next_one and tx.get(Run, next_one.run_id).tip:
                 self._lander.start(queue.run_id)
-            occupied = vacate.before_claiming(tx, next_one) if lands and next_one else []
-        for thread in occupied:
-            vacate.vacate(ctx, thread)
         if recovering and recovery.run_due(ctx, queue.run_id):
             return self._claim(ctx, queue)
 
         def name_log(tx: Transaction, thread: Thread) -> Thread:
+            if thread.folder and not os.path.isdir(thread.folder) and (occupied := vacate.due(tx, thread.run_id)):
+                raise _VacateFirst(occupied[0])
             thread.log = os.path.join(ctx.files, "logs", thread.run_id, f"{thread.file_name}.log")
             tx.save(thread)
             return thread
 
         try:
             return claim.take(ctx, queue, self._lease, name_log)
+        except _VacateFirst as first:
+            vacate.vacate(ctx, first.occupant)
+            return self._claim(ctx, queue)
         except RemoteAway as away:  # the wait looks again in a few seconds
             if away.message != self._last_outage:
                 ctx.terminal.display.tell("waiting", "git", away.message)
