@@ -49,3 +49,16 @@ def test_picking_answers_the_oldest_question_and_is_the_confirmation(shell):
 def test_nothing_prompts_without_a_terminal(shell):
     shell.refused("timeout", 3, f"{ASK} --wait --timeout 0.1", input=b"a\n")
     shell.refused("invalid_input", 2, "orch question answer", input=b"a\n")
+
+
+def test_asking_for_changes_asks_what_they_are(shell):
+    thread = shell("orch task add --run r --task a --review human --dispatch")["task"]["thread_id"]
+    shell("inbox claim --agent w")
+    shell(f"inbox done --agent w --thread {thread} --summary ok")
+    terminal = Terminal(shell, "orch question answer")
+    terminal.expect("Choose:")
+    terminal.type("2")
+    terminal.expect("What must change:")
+    terminal.type("Say: less")
+    assert terminal.end() == 0
+    assert "asks for changes:\nSay: less" in shell("inbox claim --agent w")["brief"]

@@ -308,3 +308,12 @@ def test_leaving_stops_every_thread_even_during_a_rate_limit(team, slack, new_br
         ask(team)
         eventually(lambda: "chat.postMessage" in slack.calls)
     eventually(lambda: set(threading.enumerate()) <= before)
+
+
+@pytest.mark.engine("sqlite")
+def test_a_reply_sends_a_review_back_with_its_note(team, slack, bridge):
+    question = team.done(team.start("a", "--review human"))["question"]["question_id"]
+    assert list(buttons(slack.post(1))) == ["Approve", "Ask for changes", "Deny"]
+    slack.deliver(slack.reply(slack.post(1), ANN, "Changes: make it shorter"))
+    slack.shows(1, f"Answered by {ANN}")
+    assert (shown(team, question)["answer"], shown(team, question)["note"]) == ("changes", "make it shorter")

@@ -124,3 +124,16 @@ def test_it_reconnects_by_itself(shell, page):
     expect(page.get_by_role("button", name="Apple")).to_be_visible()
     page.server.terminate()
     assert (page.server.communicate(timeout=60), page.server.returncode) == ((b"", b""), 0)
+
+
+@pytest.mark.engine("sqlite")
+def test_a_review_is_sent_back_only_with_a_note(shell, page):
+    thread = shell("orch task add --run r --task a --review human --dispatch")["task"]["thread_id"]
+    shell("inbox claim --agent w")
+    asked = shell(f"inbox done --agent w --thread {thread} --summary", MARKUP)
+    expect(page.locator(".card")).to_contain_text(MARKUP)
+    page.get_by_role("button", name="Ask for changes").click()
+    page.get_by_label("Note for the author").fill("Shorter")
+    page.get_by_role("button", name="Ask for changes").click()
+    assert answer_of(shell, asked) == ("changes", "page")
+    assert "Shorter" in shell("inbox claim --agent w")["brief"]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.landing import Landing
 from support.terminal import Terminal
 
 pytestmark = pytest.mark.engine("sqlite")
@@ -45,3 +46,16 @@ def test_piped_it_prints_a_line_for_each_event_until_the_run_is_over(shell):
 
 def test_an_address_for_other_devices_comes_with_a_qr_code(shell):
     Terminal(shell, "orch serve --port 0 --url https://box.example.com").expect("▄▄▄▄▄")
+
+
+def test_status_and_watch_say_what_is_on_its_way_to_the_branch(repo, shell):
+    run = Landing(shell, repo, check='[ -n "$ORCH_THREAD" ] || { orch status > "$ORCH_WORKSPACE/../seen"; }')
+    (held := run.start("held", "--review human")).write({"held": "1"})
+    shell(held.done_line)
+    run.queue_up(a={"a": "1"})
+    for line in ("orch status", "orch watch"):
+        terminal = Terminal(shell, line)
+        terminal.expect("Waiting to land: a")
+        assert "In review: held" in terminal.text
+    run.orch("merge")
+    assert "Being checked: a" in (repo.parent / "seen").read_text()
