@@ -60,6 +60,20 @@ def test_changes_go_back_on_the_same_thread_and_need_a_new_approval(repo, team):
 
 
 @sqlite_only
+def test_changes_are_made_on_top_of_what_has_landed_meanwhile(repo, team):
+    run = Landing(team, repo)
+    a = run.start("a", "--review leader")
+    question = submit(team, a, {"app.txt": "a\n"})
+    run.finish("b", {"app.txt": "b\n"})
+    answer(team, question, "changes: Use b")
+    assert "Use b" in str(team.refused("unread_messages", a.done_line)["details"])
+    assert "<<<<<<<" in a.read("app.txt")
+    answer(team, submit(team, a, {"app.txt": "a b\n"}), "approve")
+    run.orch("merge")
+    assert run.result() == {"app.txt": "a b\n"}
+
+
+@sqlite_only
 def test_an_approval_covers_that_commit_only(repo, team):
     run = Landing(team, repo, "--review", "leader")
     a, b = run.start("a"), run.start("b")

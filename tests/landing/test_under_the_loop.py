@@ -24,11 +24,13 @@ def planned(shell, repo, count, *flags, chain=False, **how):
 
 
 @sqlite_only
-def test_ten_tasks_that_edit_the_same_lines_all_land_with_one_repair_each(repo, shell):
-    run, started = planned(shell, repo, 10, check="! grep '^<' app.txt"), repo.parent / "started"
+@pytest.mark.parametrize("review", ["none", pytest.param("critic", marks=pytest.mark.slow)])
+def test_ten_tasks_that_edit_the_same_lines_all_land_with_one_repair_each(repo, shell, review):
+    run, started = planned(shell, repo, 10, "--review", review, check="! grep '^<' app.txt"), repo.parent / "started"
+    approve = "case $ORCH_TASK in *.review-*) exec echo VERDICT: approve ;; esac"
     together = f"echo >> {started}; until [ $(wc -l < {started}) -ge 10 ]; do sleep 0.05; done"
-    threads = run.work(f"{together}; {APPEND}", "--drain --jobs 10")
-    assert [(thread["status"], thread["attempt_no"]) for thread in threads] == [("done", 1)] * 10
+    threads = run.work(f"{approve}; {together}; {APPEND}", "--drain --jobs 10 --role critic")
+    assert {(thread["status"], thread["attempt_no"]) for thread in threads} == {("done", 1)}
     assert sorted(run.result()["app.txt"].split()[3:]) == sorted(run.landed()) == [f"t{n}" for n in range(10)]
     assert len(started.read_text()) <= 22
 

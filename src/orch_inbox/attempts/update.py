@@ -74,12 +74,14 @@ def _hand_it_back(
 ) -> Thread:
     with ctx.write(thread.holder) as tx:
         thread = threads.latest(tx, thread)
-        if thread.stage == "updating" and (landing := landings.of_thread(tx, thread)):
+        is_from_the_queue = thread.stage == "updating" and "review" not in thread.handed_over()
+        if is_from_the_queue and (landing := landings.of_thread(tx, thread)):
             why = returns.refusal(tx, thread, landing)
             if conflicts:
                 why["details"]["files"] = conflicts[:50]
             thread.refusal = landing.refusal = jsontext.dumps(why)
             tx.save(landing)
+        if thread.stage == "updating":
             thread.stage = "working"
         thread.start_commit, thread.built_on, thread.landed_before = start, " ".join(notes.floors), run.landed
         thread.conflicts = jsontext.dumps(conflicts) if conflicts else None

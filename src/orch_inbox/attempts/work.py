@@ -12,7 +12,7 @@ from orch_inbox.git import branches, commits, remote
 from orch_inbox.git.program import printable, readable
 from orch_inbox.git.worktree import Worktree
 from orch_inbox.runtime.context import Context
-from orch_inbox.text import clip, first_line
+from orch_inbox.text import CLIPPED, clip, first_line
 
 
 def worktree_of(ctx: Context, thread: Thread) -> Worktree:
@@ -35,7 +35,7 @@ def commit(account: Account, summary: str | None) -> str:
 
 def message(thread: Thread, summary: str | None) -> str:
     trailers = f"Orch-Run: {thread.run_id}\nOrch-Task: {thread.task_id}\nOrch-Thread: {thread.thread_id}\n"
-    subject = thread.task_id + f": {first_line(thread.title)}" * (thread.title != thread.task_id)
+    subject = thread.task_id + f": {first_line(thread.title).replace(CLIPPED, '…')}" * (thread.title != thread.task_id)
     return "\n\n".join(filter(None, (subject, summary and clip(summary).strip(), trailers)))
 
 

@@ -46,6 +46,7 @@ class Handover(TypedDict, total=False):
     floors: list[str]  # the commits that it builds on
     merges: list[str]  # those of them that are neither the base nor the tip
     conflicts: list[str]  # the files in which it is known to conflict with the tip
+    review: str  # the question whose answer has sent it back for changes
     copies: dict[str, str]  # for each artifact, a copy that outlives the worktree
 
 

@@ -27,16 +27,18 @@ def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
     run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
     asked = [question for question in questions.of_task(tx, thread.task) if question.status != "withdrawn"]
     sections = {
-        "Your work came back": _what_came_back(tx, run, thread, asked),
+        "Your work came back": _what_came_back(tx, thread),
         "Goal of the run": run_spec.get("goal"),
-        "Task": _paragraphs(run_spec.get("context"), spec.get("body") or spec.get("title")),
+        "Task": _paragraphs(None if thread.author else run_spec.get("context"), spec.get("body") or spec.get("title")),
         "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
         "Where": _paragraphs(*_where(run, run_spec, thread)),
         "Done means": "\n".join(_conditions(spec, runs.checks_for(tx, thread, spec))),
         "Notes and messages for you": _paragraphs(*_notes(tx, thread)),
         "The last attempt": _last_attempt(tx, thread),
         "Results it builds on": _paragraphs(*_dependency_results(tx, run, thread, spec)),
-        "Questions": _paragraphs(*map(_question, asked)),
+        "Questions": _paragraphs(
+            *(_question(q) for q in asked if (q.kind, q.thread_id) != ("review", thread.thread_id))
+        ),
         "How to report": _how_to_report(run, thread, database, spec),
     }
     attempt = f", attempt {thread.attempt_no}" if thread.attempt_no > 1 else ""
@@ -55,15 +57,14 @@ def _paragraphs(*texts: str | None) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def _what_came_back(tx: Transaction, run: Run, thread: Thread, asked: list[Question]) -> str:
+def _what_came_back(tx: Transaction, thread: Thread) -> str:
     """Why a result that was handed in is its holder's again."""
     if not thread.handover or thread.is_handed_in or not thread.live:
         return ""
     from orch_inbox.core.reports import returns
 
-    reviews = [question for question in asked if question.kind == "review" and question.thread_id == thread.thread_id]
-    if reviews and reviews[-1].chosen() == "changes":
-        return returns.changes_in_words(reviews[-1])
+    if review := thread.handed_over().get("review"):
+        return returns.changes_in_words(tx.get(Question, review))
     landing = landings.of_thread(tx, thread)
     return returns.in_words(returns.refusal(tx, thread, landing)) if landing and landing.status == "returned" else ""
 
@@ -108,7 +109,7 @@ def _where(run: Run, run_spec: RunSpec, thread: Thread) -> Iterator[str]:
         yield f"{what} in {files}." + resolve * (thread.execution_mode == "code")
         if run_spec.get("setup"):
             yield "The set-up command may have failed on that conflict. It runs again when you report."
-    if thread.start_commit not in (None, run.base_commit):
+    if thread.start_commit not in (None, run.base_commit) and not thread.author:
         yield f"`git diff {(run.base_commit or '')[:12]}` shows what the run has changed so far."
 
 
@@ -219,7 +220,7 @@ def _how_to_report(run: Run, thread: Thread, database: str, spec: TaskSpec) -> s
     waits = run.tip and thread.branch and thread.keeper == "worker"
     return (
         f"When it is done: `inbox done {who} {what}`\n"
-        + "It waits until your work has landed. If it replies `handed_in`, run it again.\n" * bool(waits)
+        + "If it replies `handed_in`, run it again, until your work has landed or is in review.\n" * bool(waits)
         + "Add `--body-file FILE` for a long result, and `--concern TEXT` for each doubt.\n"
         "With the same --agent, --thread and --db:\n"
         "- `inbox fail --summary WHY` if you cannot do it.\n"

@@ -18,16 +18,18 @@ def next_to_claim(tx: Transaction, queue: Queue, keeper: Keeper) -> Thread | Non
     held = threads.held_by(tx, queue.agent)
     put_off: list[str] = []
     full: list[str] = []
-    if queue.jobs and (sent := [thread for thread in held if thread.handover and thread.status != "blocked"]):
+    if queue.jobs and any(thread.handover and thread.status != "blocked" for thread in held):
         from orch_inbox.core.reports import backlog
 
-        put_off, full = backlog.repairs_to_put_off(tx, sent), backlog.full_runs(tx, sent, queue.jobs)
+        put_off, full = backlog.repairs_to_put_off(tx, held), backlog.full_runs(tx, held, queue.jobs)
     for thread in held:
         unattended = keeper == "worker" if thread.keeper == "worker" else not thread.is_under_a_loop(tx.now)
         is_due = thread.status == "answered" and thread.thread_id not in put_off
         if is_due and unattended and queue.run_id in (None, thread.run_id):
             return thread
-    return next(iter(queue.head(tx, 1, full)), None)
+    first = next(iter(queue.head(tx, 1)), None)
+    is_held_up = first and first.run_id in full and not first.author  # a review is what lets the others land
+    return next(iter(queue.head(tx, 1, full)), None) if is_held_up else first
 
 
 def claim(tx: Transaction, thread: Thread, queue: Queue, lease: int | None, keeper: Keeper) -> None:

@@ -145,13 +145,15 @@ def send_back(tx: Transaction, run: Run, landing: Landing, why: ErrorView) -> No
         give_back(tx, thread, "updating", f"It could not land: {why['message']}.", returns.in_words(told))
 
 
-def give_back(tx: Transaction, thread: Thread, stage: Stage, summary: str, news: str) -> None:
+def give_back(
+    tx: Transaction, thread: Thread, stage: Stage, summary: str, news: str, *, must_be_read: bool = False
+) -> None:
     """Make a thread that was handed in its holder's again, as an answer to a question would."""
     thread.stage = stage
     if thread.holder == RECOVERY_RUNNER:  # a command has no second thoughts
         failure.fail_attempt(tx, thread, "not_landed", news)
         return
-    messages.add(tx, thread, "returned", "holder", body=news, must_be_read=stage == "working")
+    messages.add(tx, thread, "returned", "holder", body=news, must_be_read=must_be_read)
     thread.status, thread.lease_until = "answered", tx.now + thread.lease
     threads.save(tx, thread)
     task = tx.get(Task, thread.task)
@@ -167,7 +169,8 @@ def _add_a_task_for_the_base(tx: Transaction, run: Run, landing: Landing, why: E
         "title": f"Take in the new commits of {branch}",
         "body": (
             f"The new commits of {branch} are merged into your folder, and they do not go together with the run's work:"
-            f" {why['message']}.{output}\n\nPut that right, keeping what both sides intend."
+            f" {why['message']}.{output}\n\nPut that right, keeping what both sides intend, and do nothing else."
+            f" `git log {(run.base_commit or '')[:12]}..{(landing.offered or '')[:12]}` lists those commits."
         ),
         "execution_mode": "code",
     }

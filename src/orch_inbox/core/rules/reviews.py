@@ -1,7 +1,8 @@
 """Holding a result back until someone has approved it. A review is a question on the author's thread."""
 
+from orch_inbox import jsontext
 from orch_inbox.core import forms
-from orch_inbox.core.kinds import Audience
+from orch_inbox.core.kinds import Audience, Stage
 from orch_inbox.core.records import Question, Run, Task, Thread
 from orch_inbox.core.reports import returns
 from orch_inbox.core.rules import edits, landing, results
@@ -14,7 +15,9 @@ from orch_inbox.typing_lite import Iterator
 ROUNDS_WITH_A_ROLE = 3
 _PEOPLE: dict[str, Audience] = {"human": "human", "leader": "leader"}
 _LONGEST_STEM = 52  # so that TASK.review-N is still a name
+_MERGED_IN = " What has landed meanwhile is merged into your folder, so look for conflict markers too."
 _LONGEST_TEXT = 20_000
+_BEFORE_NEW_WORK = 2**31 - 1
 
 
 def begin(tx: Transaction, thread: Thread, reviewer: str) -> None:
@@ -40,7 +43,7 @@ def begin(tx: Transaction, thread: Thread, reviewer: str) -> None:
         "title": clip(prompt, 200),
         "body": body,
         "to": reviewer,
-        "priority": min(task.priority + 1, 2**31 - 1),
+        "priority": _BEFORE_NEW_WORK,
     }
     commit = thread.result_commit if thread.branch else thread.start_commit
     edits.add_our_own(tx, task.run_id, name, spec, commit, question.question_id)
@@ -56,7 +59,11 @@ def settle(tx: Transaction, question: Question, task: Task) -> None:
         return
     tasks.move(tx, task, "running", None)
     if question.chosen() == forms.CHANGES:
-        landing.give_back(tx, thread, "working", "Changes were asked for.", returns.changes_in_words(question))
+        thread.handover = jsontext.dumps({**thread.handed_over(), "review": question.question_id})
+        is_behind = bool(thread.branch) and tx.get(Run, task.run_id).landed > thread.landed_before
+        news = returns.changes_in_words(question) + _MERGED_IN * is_behind
+        stage: Stage = "updating" if is_behind else "working"
+        landing.give_back(tx, thread, stage, "Changes were asked for.", news, must_be_read=True)
         return
     thread.status = "claimed"
     if thread.branch and tx.get(Run, task.run_id).tip:
@@ -91,14 +98,19 @@ def _instructions(tx: Transaction, thread: Thread, about: str) -> Iterator[str]:
     spec = tasks.spec(tx, thread.task)
     yield f"Review the work of task {thread.task_id}. Change nothing yourself."
     if floors := [commit[:12] for commit in thread.handed_over().get("floors", ())]:
-        how = f"git diff {floors[0]} HEAD" if len(floors) == 1 else f"git log -p HEAD --not {' '.join(floors)}"
+        how = (
+            f"git diff {floors[0]} HEAD"
+            if len(floors) == 1
+            else f"git log -p --remerge-diff HEAD --not {' '.join(floors)}"
+        )
         yield f"Your folder is the commit under review, and `{how}` shows that work."
     if (landing := landings.of_thread(tx, thread)) and landing.refusal and _was_approved(tx, thread):
         yield (
             f"An earlier version was approved, and then came back: {landing.why_returned()['message']}. Look above all"
             " at the repair, which `git log -1 -p --remerge-diff --merges` and the commits after it show."
         )
-    yield f"### What it was to do\n{clip(spec.get('body') or thread.title, _LONGEST_TEXT)}"
+    asked = (runs.spec(tx, thread.run_id).get("context"), spec.get("body") or thread.title)
+    yield "\n".join(["### What it was to do", *(clip(text, _LONGEST_TEXT) for text in asked if text)])
     yield f"### What its author reports\n{about}"
     yield (
         "### Your verdict\nGive `approve` if it does what was asked and is fit to keep. Otherwise give `changes`, and"
