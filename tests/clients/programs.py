@@ -13,6 +13,8 @@ from clients.model import ScriptedModel
 
 ROOT = Path(__file__).resolve().parents[2]
 MODELS = ("scripted", "scripted-heavy")
+PRICES = {"input": 3, "output": 15}
+"""Dollars for a million uncached tokens, in Pi and OpenCode. Cached ones are free."""
 
 _CODEX_CONFIG = """
 model = "{model}"
@@ -54,7 +56,8 @@ def pi(home: Path, model: ScriptedModel) -> Client:
     settings = home / ".pi/agent"
     settings.mkdir(parents=True)
     provider = {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "apiKey": "none"}
-    providers = {"mock": provider | {"models": [{"id": name} for name in MODELS]}}
+    cost = PRICES | {"cacheRead": 0, "cacheWrite": 0}
+    providers = {"mock": provider | {"models": [{"id": name, "cost": cost} for name in MODELS]}}
     (settings / "models.json").write_text(json.dumps({"providers": providers}))
     (settings / "settings.json").write_text(json.dumps({"defaultProvider": "mock", "defaultModel": MODELS[0]}))
     return Client("pi", settings, _environment("pi", home, model) | {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"})
@@ -70,6 +73,51 @@ def codex(home: Path, model: ScriptedModel) -> Client:
     (home / "bin").mkdir()
     (home / "bin/node").symlink_to(node)  # not its folder, which may hold the user's own clients
     return Client("codex", settings, env | {"PATH": f"{env['PATH']}:{home}/bin", "CODEX_HOME": str(settings)})
+
+
+def claude(home: Path, model: ScriptedModel) -> Client:
+    settings = home / ".claude"
+    settings.mkdir(parents=True)
+    env = _environment("claude", home, model)
+    (home / "bin").mkdir()
+    for tool in ("bwrap", "socat"):  # not their folder, which holds `inbox`
+        (home / "bin" / tool).symlink_to(ROOT / ".venv/bin" / tool)
+    env |= {
+        "PATH": f"{env['PATH']}:{home}/bin",
+        "SHELL": "/bin/bash",
+        "ANTHROPIC_BASE_URL": model.url,
+        "ANTHROPIC_MODEL": MODELS[0],
+        "CLAUDE_CODE_OAUTH_TOKEN": "made-up",  # with a key it would not take a 429 for a subscription's limit
+        "CLAUDE_CODE_TMPDIR": env["TMPDIR"],
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_TELEMETRY": "1",
+    }
+    return Client("claude", settings, env)
+
+
+def opencode(home: Path, model: ScriptedModel) -> Client:
+    settings = home / ".config/opencode"
+    settings.mkdir(parents=True)
+    limit = {"context": 200_000, "output": 32_000}  # without it, OpenCode reports no cost
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{model.url}/v1", "apiKey": "none"},
+        "models": {name: {"cost": PRICES, "limit": limit} for name in MODELS},
+    }
+    config = {
+        "model": f"mock/{MODELS[0]}",
+        "provider": {"mock": provider},
+        "enabled_providers": ["mock"],
+        "permission": {"bash": "ask"},
+        "share": "disabled",
+    }
+    (settings / "opencode.json").write_text(json.dumps(config))
+    downloads = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
+    env = _environment("opencode", home, model) | {f"OPENCODE_DISABLE_{name}": "1" for name in downloads}
+    # At every start it would install its plugin library from npm.
+    return Client("opencode", settings, env | {"npm_config_offline": "true"})
 
 
 @cache
