@@ -94,4 +94,4 @@ def test_installed_outside_the_checkout_it_passes_the_first_case(bare_shell, fol
 def test_the_demo_plays_to_its_end(bare_shell):
     finished = bare_shell.run(str(ROOT / "scripts/demo"))
     assert finished.returncode == 0, finished
-    assert all(part in finished.stdout for part in ("orch/shop/result", "4 files changed", "scripted"))
+    assert all(part in finished.stdout for part in ("orch/shop/result", "returned  shop/total", "merged 3 results"))

@@ -1,5 +1,6 @@
 """In a landing run, done means landed."""
 
+import os
 import random
 
 import pytest
@@ -338,6 +339,16 @@ def test_a_branch_that_is_being_rebased_is_left_alone(repo, team):
     git(repo, "-c", "sequence.editor=sed -i s/^pick/edit/", "rebase", "--interactive", "main", RESULT)
     run.finish("b", {"b": "1"})
     assert (run.landed(), run.attention()) == (["a"], ["lag"])
+
+
+@sqlite_only
+def test_the_locks_of_a_git_that_was_killed_stop_nothing(repo, team):
+    run = Landing(team, repo)
+    for ref in ("orch/s/tip", f"heads/{RESULT}"):
+        (lock := repo / f".git/refs/{ref}.lock").touch()
+        os.utime(lock, (0, 0))
+    run.finish("a", {"a": "1"})
+    assert run.landed() == ["a"]
 
 
 @sqlite_only

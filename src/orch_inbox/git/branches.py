@@ -1,12 +1,14 @@
 """The names of our branches."""
 
 import os
+import time
 
 from orch_inbox.git import lock
 from orch_inbox.git.program import Git
 from orch_inbox.store import location
 
 OURS = ("orch/*", "orch-*/*")
+_LONGEST_LOCK = 2  # seconds
 
 
 def usual(run_id: str, leaf: str) -> str:
@@ -27,6 +29,17 @@ def keep(git: Git, commit: str, beside: str) -> str:
     """Give a commit a branch of its own, so that nothing can lose it."""
     git("update-ref", f"refs/heads/{(name := f'{beside}-left-{commit[:8]}')}", commit)
     return name
+
+
+def move(git: Git, ref: str, new: str, old: str | None) -> None:
+    """Move a ref of ours if it is at `old`. git holds its lock for moments, so an old one is a killed git's."""
+    lock_file = f"{location.common_folder(location.checkout_root(git.folder) or git.folder)}/{ref}.lock"
+    try:
+        time.sleep(min(_LONGEST_LOCK, max(0, os.stat(lock_file).st_mtime + _LONGEST_LOCK - time.time())))
+        os.unlink(lock_file)
+    except FileNotFoundError:
+        pass
+    git("update-ref", ref, new, *([] if old is None else [old]))
 
 
 def is_checked_out(git: Git, branch: str) -> bool:

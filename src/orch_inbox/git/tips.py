@@ -15,7 +15,7 @@ def private_ref(run_id: str, leaf: str = "tip") -> str:
 def advance(git: Git, run_id: str, old: str, new: str) -> None:
     ref = private_ref(run_id)
     if git.attempt("update-ref", ref, new, old)[0] and not ((at := git.commit_of(ref)) and git.contains(at, new)):
-        git("update-ref", ref, new, at or "")
+        branches.move(git, ref, new, at or "")
 
 
 def stage_on(git: Git, name: str, run_id: str, new: str) -> None:

@@ -33,7 +33,7 @@ def follow(git: Git, run: Run) -> None:
     """Put the branch of a landing run at its latest tip."""
     branch, tip = name(git, run), run.intended or run.tip or ""
     if git.commit_of(f"refs/heads/{branch}") != tip:
-        git("update-ref", f"refs/heads/{branch}", tip, require_ours(git, run, branch) or "")
+        branches.move(git, f"refs/heads/{branch}", tip, require_ours(git, run, branch) or "")
 
 
 def move(git: Git, run: Run, remote: str | None) -> str | None:
@@ -52,7 +52,7 @@ def begin(ctx: Context, run: Run) -> None:
         return
     git = Git(run.workspace)
     for leaf in ("tip", "home") if remote else ("tip",):
-        git("update-ref", tips.private_ref(run.run_id, leaf), run.tip)
+        branches.move(git, tips.private_ref(run.run_id, leaf), run.tip, None)
     lag = _lag(git, run)
     with ctx.write() as tx:
         stored = tx.get(Run, run.run_id)

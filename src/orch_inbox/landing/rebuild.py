@@ -3,7 +3,7 @@
 from orch_inbox.core import states
 from orch_inbox.core.tables import runs, tasks, threads
 from orch_inbox.errors import OrchError
-from orch_inbox.git import merges, remote
+from orch_inbox.git import branches, merges, remote
 from orch_inbox.landing import blame, branch, following
 from orch_inbox.landing.checker import Check, Checker, Failure, distinct
 from orch_inbox.landing.turn import Turn
@@ -49,7 +49,7 @@ class Rebuild:
             run = self._turn.run(tx)
             run.merged_commit = f"{before or ''} {commit}"
             tx.save(run)
-        git("update-ref", f"refs/heads/{name}", commit, before or "")
+        branches.move(git, f"refs/heads/{name}", commit, before or "")
         merged = self._names(self._results)[: paging.ROWS]
         return {"commit": commit, "checked": bool(checks), "merged": merged, "count": len(self._changed)}
 
