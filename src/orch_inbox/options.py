@@ -127,6 +127,13 @@ def whole_number(least: int, most: int = 2**31 - 1) -> Parser:
     return parse
 
 
+def dollars(value: str) -> float:
+    number = value.strip().removeprefix("$")
+    if not (number.replace(".", "", 1).isdecimal() and 0.000001 <= float(number) <= 10**9):
+        raise invalid(f"{text.clip(value, 80)!r} is not an amount of dollars, such as 20 or 0.50")
+    return float(number)
+
+
 def one_of(choices: tuple[str, ...]) -> Parser:
     def parse(value: str) -> str:
         if value.lower() not in choices:

@@ -28,7 +28,7 @@ def model() -> Iterator[ScriptedModel]:
     assert not model.strays
 
 
-@pytest.fixture(params=["pi", "codex"])
+@pytest.fixture(params=["claude", "pi", "codex"])
 def client(request: pytest.FixtureRequest, scratch: Path, model: ScriptedModel) -> Client:
     """Each in turn. For one alone: `@pytest.mark.parametrize("client", ["pi"], indirect=True)`."""
     return getattr(programs, request.param)(scratch / "home", model)

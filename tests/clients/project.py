@@ -1,7 +1,11 @@
 """A scratch repository, worked on through the built assets in a client's environment."""
 
 import json
+import os
+import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 from clients.model import Json
@@ -44,6 +48,31 @@ class Project:
         (thread,) = _data(self.start_loop("--once", *options))["threads"]
         return thread
 
+    def turns_that_met_an_outage(self) -> list[tuple[int, int]]:
+        return self._query("SELECT started_at, ended_at FROM executions WHERE ending = 'outage' ORDER BY started_at")
+
+    def is_running_a_command(self) -> bool:
+        return bool(self._query("SELECT 1 FROM threads WHERE keeper = 'loop'"))
+
+    def _query(self, sql: str) -> list[tuple[int, int]]:
+        with closing(sqlite3.connect(self.folder / ".orch/coord.db", timeout=TIMEOUT)) as database:
+            return database.execute(sql).fetchall()
+
+    def kill_its_client(self, loop: subprocess.Popen[str]) -> None:
+        """The loop's one child leads the client's process group."""
+        [child] = [
+            pid for file in Path(f"/proc/{loop.pid}/task").glob("*/children") for pid in file.read_text().split()
+        ]
+        os.killpg(int(child), signal.SIGKILL)
+
+    def without(self, program: str) -> Path:
+        """A folder with all of the system's programs but that one."""
+        (folder := self.folder.with_name("programs")).mkdir()
+        for path in Path("/usr/bin").iterdir():
+            if path.name != program:
+                (folder / path.name).symlink_to(path)
+        return folder
+
     def start(self, program: str, *arguments: str) -> subprocess.Popen[str]:
         end = arguments.index("--") if "--" in arguments else len(arguments)
         argv = [ROOT / "skills" / program / "assets" / program, *arguments[:end], "--json", *arguments[end:]]
@@ -52,10 +81,10 @@ class Project:
         )
 
 
-def reply_of(process: subprocess.Popen[str]) -> Json:
+def reply_of(process: subprocess.Popen[str], timeout: float = TIMEOUT) -> Json:
     with process:
         try:
-            return json.loads(process.communicate(timeout=TIMEOUT)[0])
+            return json.loads(process.communicate(timeout=timeout)[0])
         finally:
             process.kill()
 

@@ -1,4 +1,4 @@
-"""Claude Code is never run: this is its command line as its documentation describes it."""
+"""What Claude Code is granted where it has no sandbox, and where the user gives settings of their own."""
 
 import json
 from pathlib import Path
@@ -10,17 +10,21 @@ from orch_inbox.clients.claude import Claude
 from orch_inbox.errors import OrchError
 
 
-def test_claude_is_granted_only_what_the_task_needs() -> None:
-    needs = Needs("/p/work", "/p/.orch", "/p/.orch/inbox", ["make test", "ls *", "test $(id -u)"], "opus", "/p/last")
-    rules = ["Bash(inbox *)", "Bash(/p/.orch/inbox *)", "Bash(make test)"]
-    start = ["--add-dir", "/p/.orch", "--allowedTools", *rules]
+def option(line: list[str], flag: str) -> list[str]:
+    rest = line[line.index(flag) + 1 :]
+    return rest[: next((at for at, word in enumerate(rest) if word.startswith("-")), None)]
+
+
+def test_without_a_sandbox_claude_is_granted_only_what_the_task_needs() -> None:
+    checks = ["make test", "ls *", "test $(id -u)"]
+    needs = Needs("/p/work", "/p/.orch", "/p/.orch/inbox", checks, "opus", allowed=["npm *"], path="/nowhere")
     own = ["--permission-mode=plan", "--model", "haiku"]
 
-    by_default = Claude().arguments(needs, Given())
-    overridden = Claude().arguments(needs, Given(own))
+    by_default, overridden = (Claude().command("claude", needs, Given(given)) for given in ([], own))
 
-    assert by_default == [*start, "--permission-mode", "acceptEdits", "--model", "opus", "-p"]
-    assert overridden == [*start, "-p", *own]
+    rules = ["Bash(inbox *)", "Bash(/p/.orch/inbox *)", "Bash(make test)", "Bash(npm *)"]
+    assert (option(by_default, "--allowedTools"), option(by_default, "--model")) == (rules, ["opus"])
+    assert (option(overridden, "--model"), "acceptEdits" in overridden) == (["haiku"], False)
 
 
 def test_claude_gets_the_guard_and_none_of_the_settings_around_it(tmp_path: Path) -> None:
@@ -32,7 +36,7 @@ def test_claude_gets_the_guard_and_none_of_the_settings_around_it(tmp_path: Path
 
     guard = claude.carry_guard(str(path), worktree, Given(), {})
 
-    flag, settings, _ = claude.arguments(Needs(worktree, "/p", "/p/inbox", [], None, "/p/last", guard), Given())[-3:]
-    assert (flag, json.loads(settings)) == ("--settings", ours)
+    line = claude.command("claude", Needs(worktree, "/p", "/p/inbox", [], None, guard, path="/nowhere"), Given())
+    assert json.loads(*option(line, "--settings")) == ours
     with pytest.raises(OrchError, match="--settings"):
         claude.carry_guard(str(path), worktree, Given(["--settings=mine.json"]), {})

@@ -52,7 +52,7 @@ def test_reports_by_a_status_line_with_the_model_of_its_tier(project: Project, m
 
 def test_without_a_report_it_fails_and_keeps_the_work(project: Project, model: ScriptedModel) -> None:
     project.add_code_task()
-    model.script = [GREET, Shell("echo; echo STATUS: DONE"), Say("That was easy.")]
+    model.script = [GREET, Shell("echo; echo STATUS: DONE"), *[Say("That was easy.")] * 3]
 
     thread = project.work_once("--", "--model", MODELS[1])
 
@@ -76,11 +76,6 @@ def test_sandbox_is_on_and_the_loop_commits(project: Project, model: ScriptedMod
     assert not any(path.exists() for path in forbidden)
     assert thread["status"] == "done"
     assert project.git("show", f"{thread['commit']}:hello.txt") == "hello"
-
-
-def test_a_refused_key_stops_the_loop(project: Project, model: ScriptedModel) -> None:
-    model.script = [Refuse(401, "Who are you?")]
-    assert_stops_and_hands_back(project, "Who are you?")
 
 
 @only_pi

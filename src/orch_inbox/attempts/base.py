@@ -50,7 +50,11 @@ def edit_run(ctx: Context, run: Run, changes: RunSpec, cleared: Sequence[str]) -
             run.base_commit, run.follows, run.unfollowed, run.tip = commit, follows, None, run.tip and commit
         landings.try_again(tx, run)
         kept = {key: value for key, value in runs.spec(tx, run.run_id).items() if key not in cleared}
-        runs.replace_spec(tx, run, cast(RunSpec, kept) | changes)
+        runs.replace_spec(tx, run, after := cast(RunSpec, kept) | changes)
+        if limits := {"max_cost", "max_tokens"} & {*changes, *cleared}:
+            from orch_inbox.core.rules import budgets
+
+            budgets.on_edit(tx, run, after, limits)
 
 
 def _require_nothing_dropped(run: Run, commit: str, built_on: set[str]) -> None:

@@ -2,14 +2,18 @@
 
 import os
 
+from orch_inbox import options
+from orch_inbox.clock import MINUTE
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.rules import claims
-from orch_inbox.core.tables import threads
+from orch_inbox.core.specs import RunSpec, TaskSpec
+from orch_inbox.core.tables import runs, tasks, threads
 from orch_inbox.git.program import REDIRECTS
 from orch_inbox.git.worktree import lock_file
 from orch_inbox.runtime.context import Context
 
 _NOT_INHERITED = {*REDIRECTS, "ORCH_AGENT", "ORCH_THREAD"}
+_TIME_LIMIT = 30 * MINUTE
 _NOTICE_WITHIN = 0.2  # seconds from a thread's end until its command is stopped
 
 
@@ -30,7 +34,22 @@ def environment(ctx: Context, run: Run, thread: Thread) -> dict[str, str]:
         "ORCH_TASK": thread.task_id,
         "ORCH_WORKSPACE": thread.checkout + run.subfolder if thread.checkout else run.workspace,
         "ORCH_PORT": str(thread.port),
+        "ORCH_LINEAGE": thread.thread_id,
     }
+
+
+def time_limit(ctx: Context, run: RunSpec, task: TaskSpec) -> int:
+    """For a check or a set-up. A loop's limit comes by the environment, since the worker's `done` runs checks."""
+    given = ctx.caller.env.get("ORCH_CHECK_TIMEOUT")
+    return task.get("check_timeout") or run.get("check_timeout") or (options.duration(given) if given else _TIME_LIMIT)
+
+
+def end_descendants(thread: Thread) -> None:
+    """Of an attempt that has ended. Only one that has been given ports has run a command."""
+    if thread.port:
+        from orch_inbox.processes import lineage
+
+        lineage.end(thread.thread_id)
 
 
 def run_shell(ctx: Context, thread: Thread, command: str) -> tuple[int, str]:
@@ -55,7 +74,8 @@ def run_shell(ctx: Context, thread: Thread, command: str) -> tuple[int, str]:
     with ctx.write() as tx:
         run, thread = tx.get(Run, thread.run_id), threads.latest(tx, thread)
         threads.reserve_ports(tx, run, thread)
+        limit = time_limit(ctx, runs.spec(tx, run.run_id), tasks.spec(tx, thread.task))
     try:
-        return shell.run(command, thread.place(run), environment(ctx, run, thread), require_live, ctx.redact)
+        return shell.run(command, thread.place(run), environment(ctx, run, thread), limit, require_live, ctx.redact)
     finally:
         note_the_time()

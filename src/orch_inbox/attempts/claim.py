@@ -12,7 +12,7 @@ from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.runtime.context import Context
 from orch_inbox.store import location
-from orch_inbox.text import quote
+from orch_inbox.text import clip, quote
 from orch_inbox.typing_lite import Callable, TypeVar
 
 T = TypeVar("T")
@@ -40,8 +40,18 @@ def take(
                 if not thread:
                     break
                 run, is_new = tx.get(Run, thread.run_id), thread.status == "pending"
+                if is_new and run.is_over_budget:
+                    from orch_inbox.core.rules import budgets
+
+                    budgets.enforce(tx, run)
+                if is_new and run.paused and not thread_id:
+                    queue.passed_over.append(run.run_id)
+                    continue
                 if is_new and (
-                    error := _pause(run) or _lost_workspace(ctx, run, thread) or _read_only_git(ctx, run, thread)
+                    error := _pause(run)
+                    or queue.objection(run)
+                    or _lost_workspace(ctx, run, thread)
+                    or _read_only_git(ctx, run, thread)
                 ):
                     if thread_id:
                         raise error
@@ -132,7 +142,8 @@ def nothing_came(ctx: Context, queue: Queue, waited: int | None) -> OrchError:
     with ctx.read() as tx:
         held = [views.thread_line(thread) for thread in threads.held_by(tx, agent)[:10]]
         missing = f" (there is no run {run_id} yet)" if run_id and not queue.find_run(tx) else ""
-        missing += "".join(f" (run {run.run_id} is paused)" for run in runs.active(tx, queue.run_id)[:10] if run.paused)
+        paused = [run for run in runs.active(tx, queue.run_id) if run.paused][:3]
+        missing += "".join(f" (run {run.run_id} is paused: {clip(run.paused or '', 300)})" for run in paused)
     hint = next((f"inbox show --thread {line['thread_id']}" for line in held if "stage" not in line), None)
     if waited is None:
         again = f"inbox claim --agent {agent} --wait" + (f" --run {run_id}" if run_id else "")

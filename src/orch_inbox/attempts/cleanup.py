@@ -2,7 +2,7 @@
 
 import os
 
-from orch_inbox.attempts import rescue, work
+from orch_inbox.attempts import children, rescue, work
 from orch_inbox.attempts.account import Account
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.tables import messages, spares, tasks, threads
@@ -111,6 +111,8 @@ def secure(ctx: Context, account: Account, *, dry_run: bool = False) -> list[str
         declared = [*tasks.spec(tx, thread.task).get("outputs", ())]
     copied = thread.handed_over().get("copies", {})
     declared += [path for report in reports for path in report.get("artifacts", ()) if path not in copied]
+    if not dry_run:
+        children.end_descendants(thread)
     account.note_an_interrupted_check()
     set_aside = work.save_account(ctx, account).get("set_aside", []) if thread.branch and not dry_run else []
     _require_nothing_to_lose(account, declared)

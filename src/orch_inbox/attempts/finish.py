@@ -73,6 +73,18 @@ def _finish(ctx: Context, agent: str, thread_id: str, submitted: Submission) -> 
             is_delivered = steps.see_through(ctx, thread, submitted)
         else:
             checked = _check_in_place(ctx, thread)
+        _end_descendants_if_over(ctx, thread, is_over=checked)
+
+
+def _end_descendants_if_over(ctx: Context, thread: Thread, *, is_over: bool) -> None:
+    """Such as a server that a check has left behind. Under a loop, the loop sees to that."""
+    from orch_inbox.attempts import children
+
+    if thread.keeper == "worker":
+        with ctx.read() as tx:
+            thread = threads.latest(tx, thread)
+        if is_over or not thread.live:
+            children.end_descendants(thread)
 
 
 def _check_in_place(ctx: Context, thread: Thread) -> bool:

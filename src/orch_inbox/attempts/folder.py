@@ -7,7 +7,7 @@ from orch_inbox.attempts import children, lease, patience, update, work
 from orch_inbox.attempts.account import Account
 from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.rules import failure
-from orch_inbox.core.tables import runs, spares, threads
+from orch_inbox.core.tables import executions, runs, spares, threads
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import DatabaseError, OrchError, RemoteAway
 from orch_inbox.git import branches, index, local_files, remote, reuse, submodules
@@ -22,6 +22,8 @@ from orch_inbox.store import location
 def assign(ctx: Context, tx: Transaction, thread: Thread) -> None:
     """Name the worktree of a thread that is being claimed, if it needs one."""
     run, code = tx.get(Run, thread.run_id), thread.execution_mode == "code"
+    if thread.origin == "released" and ctx.caller.keeper == "loop" and _take_over_the_last_folder(tx, thread):
+        return
     if _needs_a_worktree(tx, thread):
         # A worker that claims for itself may be in a sandbox that can write only to the project.
         root = (
@@ -34,6 +36,20 @@ def assign(ctx: Context, tx: Transaction, thread: Thread) -> None:
         own = os.path.join(parent, f"work-{thread.short_id}" if is_reused else thread.file_name)
         thread.folder = (is_reused and _take_a_spare(tx, thread, parent)) or own
         thread.branch = branches.usual(thread.run_id, f"{thread.task_id}-{thread.attempt_no}") if code else None
+
+
+def _take_over_the_last_folder(tx: Transaction, thread: Thread) -> bool:
+    """After an outage it goes on just where the last attempt was, so that the client's session still fits."""
+    last, started = threads.of_task(tx, thread.task)[-2], executions.of_task(tx, thread.task)
+    was_cut_off = bool(started) and (started[-1].thread_id, started[-1].ending) == (last.thread_id, "outage")
+    is_here = last.checkout == thread.checkout and os.path.isdir(last.folder or "") and last.stage == "working"
+    if was_cut_off and is_here:
+        thread.folder, thread.branch, thread.start_commit = last.folder, last.branch, last.start_commit
+        thread.built_on, thread.conflicts, thread.landed_before = last.built_on, last.conflicts, last.landed_before
+        thread.result_commit, thread.port, thread.own_faults = last.result_commit, last.port, last.own_faults
+        last.folder = None
+        tx.save(last)
+    return was_cut_off and is_here
 
 
 def _needs_a_worktree(tx: Transaction, thread: Thread) -> bool:
@@ -86,7 +102,7 @@ def prepare_or_fail(ctx: Context, thread: Thread) -> Thread:
         why = ctx.redact(readable(f"Its folder could not be prepared: {error}"))
         with ctx.write(thread.holder) as tx:
             if (thread := threads.latest(tx, thread)).live:
-                failure.fail_attempt(tx, thread, "prepare_failed", why)
+                failure.fail_to_prepare(tx, thread, why)
         return thread
 
 
@@ -128,6 +144,9 @@ def _prepare(ctx: Context, thread: Thread) -> Thread:
             ready.stage, ready.start_commit, ready.branch = "working", thread.start_commit, thread.branch
             ready.built_on = " ".join(Notes(worktree.private, []).floors)
             ready.landed_before = run.landed
+            if run.unprepared:
+                (run := tx.get(Run, run.run_id)).unprepared = 0
+                tx.save(run)
             ready.conflicts = jsontext.dumps(conflicts) if conflicts else None
             tx.save(ready)
     return ready
@@ -166,6 +185,7 @@ def _check_out(
 
 def _carry_over(ctx: Context, last: Thread, thread: Thread, worktree: Worktree) -> list[str]:
     """Give it, uncommitted, what could not be committed of the last attempt. Returns its unresolved conflicts."""
+    children.end_descendants(last)
     if (old := work.worktree_of(ctx, last)).exists:
         with old.lock():
             findings = (account := Account(ctx, last, old)).findings()

@@ -43,6 +43,18 @@ def deliver_brief(ctx: Context, tx: Transaction, thread: Thread) -> Briefing:
     return briefing(ctx, tx, thread)
 
 
+def deliver_news(ctx: Context, tx: Transaction, thread: Thread) -> str:
+    """In place of the brief, for a client whose session goes on."""
+    from orch_inbox.core.reports import news
+    from orch_inbox.core.tables import executions
+
+    unshown = mail.for_task(tx, thread.task)
+    _once_shown(ctx, unshown)
+    last = executions.of_task(tx, thread.task)[-1]
+    is_new_thread = last.thread_id != thread.thread_id
+    return news.write(tx, thread, mail.messages_in(tx, unshown), ctx.database, is_new_thread=is_new_thread)
+
+
 def deliver_messages(ctx: Context, tx: Transaction, thread: Thread) -> list[views.MessageView]:
     unshown = mail.for_thread(tx, thread)
     if not (new := mail.messages_in(tx, unshown)):

@@ -39,6 +39,10 @@ def start(program: str) -> None:
 
 
 def run(program: str, argv: list[str]) -> int:
+    if argv[:1] == ["--acp-bridge"]:  # a loop's own child
+        from orch_inbox.loop import acp_bridge
+
+        return acp_bridge.main(argv[1:])
     call = fast_parser.read(program, argv) or _ask_typer(program, argv)
     if isinstance(call, int):
         return call

@@ -6,10 +6,19 @@ from orch_inbox.options import Option
 from orch_inbox.typing_lite import TYPE_CHECKING, Annotated, Data, Literal, get_args
 
 if TYPE_CHECKING:
-    from orch_inbox.clients.adapter import Adapter
+    from orch_inbox.clients.adapter import Adapter, Driver
 
 Name = Literal["claude", "codex", "pi"]
 Client = Annotated[Name, Option("CLIENT", "claude, codex or pi.", choices=get_args(Name))]
+Runnable = Literal[Name, "opencode", "gemini", "acp"]
+RunnableClient = Annotated[
+    Runnable,
+    Option(
+        "CLIENT",
+        "claude, codex, pi, opencode or gemini; or acp, for a COMMAND that speaks the Agent Client Protocol.",
+        choices=("claude", "codex", "pi", "opencode", "gemini", "acp"),
+    ),
+]
 
 
 def adapters() -> "dict[Name, Adapter]":
@@ -18,6 +27,13 @@ def adapters() -> "dict[Name, Adapter]":
     from orch_inbox.clients.pi import Pi
 
     return {"claude": Claude(), "codex": Codex(), "pi": Pi()}
+
+
+def driver(name: Runnable) -> "Driver":
+    from orch_inbox.clients.acp import Acp, Gemini, OpenCode
+
+    drivers: dict[str, Driver] = {"acp": Acp(), "gemini": Gemini(), "opencode": OpenCode()}
+    return drivers.get(name) or next(adapter for its, adapter in adapters().items() if its == name)
 
 
 _PLACEHOLDERS = (

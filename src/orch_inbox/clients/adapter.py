@@ -5,7 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from orch_inbox.clients.reading import Reader
+from orch_inbox.core.usage import Usage
 from orch_inbox.errors import OrchError
+from orch_inbox.processes.spawn import SIGTERM
 
 
 class Needs(NamedTuple):
@@ -16,8 +19,11 @@ class Needs(NamedTuple):
     inbox: str
     checks: Sequence[str]
     model: str | None
-    last_message: str  # a file for its final words, if its output is not only its own
     guard: Sequence[str] = ()
+    allowed: Sequence[str] = ()  # patterns of the commands that it may run without a sandbox
+    session: str | None = None  # to go on with
+    longest_call: int = 0  # of a tool, in milliseconds
+    path: str = os.defpath
 
 
 class Guard(NamedTuple):
@@ -39,20 +45,43 @@ class Given(tuple[str, ...]):
         return [] if value is None or self.has(flag, *aliases) else [flag, value]
 
 
-class Adapter(ABC):
+class Driver:
+    """How a loop runs something. As it is, it runs a plain command."""
+
+    reader: type[Reader] = Reader
+    reports_cost = True
+    records_are_cheap = False  # to read while it runs
+    speaks_acp = False
+    stop_signal = SIGTERM
+    not_logged_in: str | None = None  # a pattern for what it writes if it ends before its first event
+
+    def command(self, executable: str, needs: Needs, given: Given) -> list[str]:
+        """Its command line for one turn, with only the rights that the task needs."""
+        return [executable, *given]
+
+    def environment(self, needs: Needs) -> dict[str, str]:
+        """Variables for it, where the user has not set them."""
+        return {}
+
+    def recorded(self, session: str, env: Mapping[str, str]) -> Usage:
+        """All that a session has used, by the client's own files."""
+        return Usage()
+
+    def installed_guard(self, root: str) -> str | None:
+        """The file that the guard is in, if it is installed."""
+        return None
+
+    def carry_guard(self, installed: str, folder: str, given: Given, env: Mapping[str, str]) -> list[str]:
+        """Make the guard apply in a task's folder, which lacks uncommitted files. Returns arguments to add."""
+        return []
+
+
+class Adapter(Driver, ABC):
+    """A client that can also be given the skills and the guard."""
+
     project_skills: str
     user_skills: str
     guard_file: str
-    not_logged_in: str
-    """A pattern for its own error lines. Its output also quotes the task, which may well be about logins."""
-
-    @abstractmethod
-    def arguments(self, needs: Needs, given: Given) -> list[str]:
-        """Its command line for one task, with only the rights that the task needs."""
-
-    @abstractmethod
-    def carry_guard(self, installed: str, folder: str, given: Given, env: Mapping[str, str]) -> list[str]:
-        """Make the guard apply in a task's folder, which lacks uncommitted files. Returns arguments to add."""
 
     @abstractmethod
     def install_guard(self, root: str, guard: Guard) -> str:
@@ -60,10 +89,6 @@ class Adapter(ABC):
 
     @abstractmethod
     def uninstall_guard(self, installed: str) -> None: ...
-
-    @abstractmethod
-    def installed_guard(self, root: str) -> str | None:
-        """The file that the guard is in, if it is installed."""
 
     @abstractmethod
     def guard_warnings(self, installed: str, root: str) -> Iterator[str]:

@@ -6,8 +6,9 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 
-from orch_inbox.clients import hook_settings
+from orch_inbox.clients import codex_events, hook_settings
 from orch_inbox.clients.adapter import Given, Guard, Needs, unguarded
+from orch_inbox.core.usage import Usage
 from orch_inbox.errors import OrchError
 from orch_inbox.store import location
 from orch_inbox.typing_lite import Data
@@ -18,14 +19,21 @@ _SANDBOX_CHOICES = ("-s", "--approve-for-me", "--dangerously-bypass-approvals-an
 class Codex(hook_settings.HookedAdapter):
     project_skills = user_skills = ".agents/skills"
     guard_file = ".codex/hooks.json"
-    not_logged_in = r"^ERROR: .*(401 unauthorized|missing environment variable|not logged in|sign in again|codex login)"
+    not_logged_in = r"^error: .*(401 unauthorized|missing environment variable|not logged in|sign in again|codex login)"
+    reader = codex_events.CodexReader
+    reports_cost = False
+    records_are_cheap = True
 
-    def arguments(self, needs: Needs, given: Given) -> list[str]:
+    def command(self, executable: str, needs: Needs, given: Given) -> list[str]:
         rights = [*given.default("--sandbox", "workspace-write", *_SANDBOX_CHOICES), "--add-dir", needs.database_folder]
         # A login shell would lose `inbox`, since /etc/profile resets PATH on Debian and others.
         shell = ["-c", "allow_login_shell=false"]
-        place = ["-C", needs.folder, "--skip-git-repo-check", "-o", needs.last_message]
-        return ["exec", *rights, *shell, *place, *given.default("--model", needs.model, "-m"), *given, "-"]
+        place = ["-C", needs.folder, "--skip-git-repo-check", *["--json"] * (not given.has("--json"))]
+        model, resume = given.default("--model", needs.model, "-m"), ["resume", needs.session] if needs.session else []
+        return [executable, "exec", *rights, *shell, *place, *model, *given, *resume, "-"]
+
+    def recorded(self, session: str, env: Mapping[str, str]) -> Usage:
+        return codex_events.recorded(session, env)
 
     def carry_guard(self, installed: str, folder: str, given: Given, env: Mapping[str, str]) -> list[str]:
         if not given.has("--dangerously-bypass-hook-trust") and (why := _why_it_skips(installed, env)):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from orch_inbox import text
 from orch_inbox.clients import hook_settings
 from orch_inbox.clients.adapter import Adapter, Given, Guard, Needs
+from orch_inbox.clients.pi_events import PiReader
 
 _EXTENSION = os.path.join(os.path.dirname(__file__), "pi-extension.js")
 
@@ -17,9 +18,12 @@ class Pi(Adapter):
     not_logged_in = (
         r"^(no api key|no models available|authentication failed|oauth refresh failed|401\b|.* api error \(401\))"
     )
+    reader = PiReader
 
-    def arguments(self, needs: Needs, given: Given) -> list[str]:
-        return ["-p", *given.default("--model", needs.model, "-m"), *needs.guard, *given]
+    def command(self, executable: str, needs: Needs, given: Given) -> list[str]:
+        session = given.default("--session-id", needs.session, "--no-session")
+        model = given.default("--model", needs.model, "-m")
+        return [executable, "-p", "--mode", "json", *model, *session, *needs.guard, *given]
 
     def carry_guard(self, installed: str, folder: str, given: Given, env: Mapping[str, str]) -> list[str]:
         return ["-e", self.installed_guard(folder) or installed]  # it loads one path once, but refuses two copies

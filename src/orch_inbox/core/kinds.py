@@ -29,6 +29,7 @@ Reason = (
         "replaced",
         "skipped",
         "cancelled",
+        "stalled",
         "denied",
         "not_landed",
     ]
@@ -47,14 +48,15 @@ Source = Literal["worker", "status_line", "exit"]
 Keeper = Literal["worker", "loop", "nobody"]
 """Who keeps a thread's lease: the worker by its calls, a loop while it runs the command, or nobody between runs."""
 
-Ending = Literal["exited", "cannot_start", "stopped"]
+Ending = Literal["exited", "cannot_start", "stopped", "stalled", "outage", "no_session"]
 """How one execution of a loop's command ended."""
 
-MessageKind = Literal["note", "message", "progress", "answer", "returned", "result", "late_result"]
+MessageKind = Literal["note", "message", "progress", "answer", "returned", "reminder", "result", "late_result"]
 Recipient = Literal["leader", "holder"]
-QuestionKind = Literal["question", "gate", "clarify", "approval", "review"]
+QuestionKind = Literal["question", "gate", "clarify", "approval", "review", "budget"]
 Audience = Literal["leader", "human", "reviewer"]
-AgentState = Literal["working", "waiting", "blocked", "done"]
+SaidState = Literal["working", "waiting", "blocked", "done"]
+AgentState = SaidState | Literal["stale", "parked"]
 
 EventType = Literal[
     "task_added",
@@ -99,6 +101,7 @@ Act = Literal[
     "question_forwarded",
     "retry_forced",
     "cancel_forced",
+    "budget_granted",
     "gate_skipped",
     "gate_removed",
     "run_deleted",

@@ -4,6 +4,7 @@ from orch_inbox import jsontext
 from orch_inbox.core import kinds, states
 from orch_inbox.core.row import GENERATED, Record, Row
 from orch_inbox.core.shapes import Answer, Form, Handover, Report, Saved, Submission
+from orch_inbox.core.usage import Usage
 from orch_inbox.errors import ErrorView
 from orch_inbox.typing_lite import cast
 
@@ -42,6 +43,29 @@ class Run(Record[states.RunStatus]):
     failing_tip: str | None = None  # the tip for whose failure the run was last paused
     flaky: int = 0  # a check has failed and then passed on the same tree
     lag: str | None = None  # why the result branch is behind the tip
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: int | None = None
+    token_limit: int | None = None  # with all that has been granted
+    cost_limit: int | None = None
+    unprepared: int = 0  # how many folders in a row could not be prepared
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input_tokens, self.output_tokens, self.cost)
+
+    @property
+    def is_over_its_cost(self) -> bool:
+        return self.cost_limit is not None and (self.cost or 0) >= self.cost_limit
+
+    @property
+    def is_over_its_tokens(self) -> bool:
+        return self.token_limit is not None and self.usage.tokens >= self.token_limit
+
+    @property
+    def is_over_budget(self) -> bool:
+        return self.is_over_its_cost or self.is_over_its_tokens
 
     def followed_branch(self) -> str | None:
         return self.follows and self.follows.split("/", 2)[-1]
@@ -126,6 +150,7 @@ class Thread(Record[states.ThreadStatus]):
     stage: kinds.Stage = "working"
     submission: str | None = None  # JSON: the last report that was put on its way
     refusal: str | None = None  # JSON: why that was sent back
+    own_faults: int = 0  # how often its loop has had to resume it for a mistake
     handover: str | None = None  # JSON: what there is to know of a result that is held back
 
     checkout: str | None = None  # the holder's own, where that is not the run's workspace
@@ -215,6 +240,47 @@ class Landing(Record[states.LandingStatus]):
 
     def why_returned(self) -> ErrorView:
         return cast(ErrorView, jsontext.loads(self.refusal or ""))
+
+
+class Execution(Row):
+    """One start of a loop's command."""
+
+    TABLE, KEY = "executions", "execution_id"
+
+    execution_id: int = GENERATED
+    task: int
+    run_id: str
+    thread_id: str
+    loop_id: str
+    client: str
+    folder: str
+    session: str | None
+    started_at: int
+    activity: str | None = None
+    active_at: int | None = None  # when that began
+    silent_at: int | None = None  # when a plain command counts as silent, unless it writes before then
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: int | None = None
+    denied: str | None = None  # JSON: the commands that it was not allowed
+    ended_at: int | None = None  # if the loop dies, the next one on that task sets it
+    ending: kinds.Ending | None = None
+    exit_status: int | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input_tokens, self.output_tokens, self.cost)
+
+
+class Outage(Row):
+    TABLE, KEY = "outages", "client"
+
+    client: str
+    reason: str
+    since: int  # when it began, or the last reset that was announced
+    until: int  # when to try again
+    pause: int  # the last one, with no reset known
+    probe: str | None  # the thread that is trying
 
 
 class Question(Record[states.QuestionStatus]):

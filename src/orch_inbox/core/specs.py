@@ -15,6 +15,13 @@ Mode = Annotated[
         choices=get_args(kinds.Mode),
     ),
 ]
+CheckTimeout = Annotated[
+    int, Option("DURATION", "Stop and fail a check or set-up that takes longer. Default: 30m.", options.duration)
+]
+MaxCost = Annotated[
+    float, Option("DOLLARS", "Pause at this cost, and ask a person for as much again.", options.dollars)
+]
+MaxTokens = Annotated[int, Option("N", "The same for tokens, cached ones included.", options.whole_number(1, 2**53))]
 Reviewer = Annotated[
     str, Option("WHO", "Who must approve a result before it counts: human, leader, a role, or none.", options.reviewer)
 ]
@@ -36,6 +43,7 @@ class TaskSpec(TypedDict, total=False):
     checks: Annotated[
         Sequence[str], Option("COMMAND", "Must exit 0 before the task is done.", options.word, flag="check", many=True)
     ]
+    check_timeout: CheckTimeout
     outputs: Annotated[
         Sequence[str], Option("PATH", "Must exist before the task is done.", options.word, flag="output", many=True)
     ]
@@ -100,6 +108,9 @@ class RunSpec(TypedDict, total=False):
     base: str
     setup: str
     checks: Sequence[str]
+    check_timeout: int
+    max_cost: float
+    max_tokens: int
     land: bool
     review: str
     remote: str

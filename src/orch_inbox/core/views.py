@@ -19,12 +19,16 @@ class RunView(TypedDict):
     goal: str
     workspace: str
     paused: NotRequired[Pause]
+    without: NotRequired[dict[states.TaskStatus, int]]  # it is done, but these tasks are not
 
 
 def run(row: Run) -> RunView:
     view: RunView = {"run_id": row.run_id, "status": row.status, "goal": row.goal, "workspace": row.workspace}
     if row.paused:
         view["paused"] = {"reason": row.paused}
+    if row.status == "done" and (without := {key: n for key, n in row.task_counts().items() if n}).keys() - {"done"}:
+        without.pop("done", None)
+        view["without"] = without
     return view
 
 

@@ -10,14 +10,14 @@ from orch_inbox import jsontext
 from orch_inbox.attempts import children
 from orch_inbox.core.records import Run
 from orch_inbox.core.specs import RunSpec
-from orch_inbox.core.tables import threads, trials
+from orch_inbox.core.tables import tasks, threads, trials
 from orch_inbox.core.tables.trials import Trial
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import OrchError
 from orch_inbox.git import local_files, remote, reuse, submodules
 from orch_inbox.git.notes import Notes
 from orch_inbox.landing.turn import Turn
-from orch_inbox.processes import shell
+from orch_inbox.processes import lineage, shell
 from orch_inbox.processes.spawn import describe_exit
 from orch_inbox.typing_lite import Callable, Iterable, Sequence
 
@@ -112,6 +112,7 @@ class Checker:
 
     def _prepare(self, commit: str, *, afresh: bool) -> Failure | None:
         worktree, checkout = self._worktree, self._worktree.repository
+        self._turn.end_descendants()
         remote.obtain_large_files(checkout, self._spec.get("remote"), [commit])
         if afresh or not self._switch_to(commit):
             worktree.create(commit)
@@ -147,9 +148,13 @@ class Checker:
 
         env = children.environment_of_the_run(self._ctx, self._run) | {
             "ORCH_PORT": str(threads.ports_of(self._run)),
+            lineage.VARIABLE: self._turn.holder,
             "ORCH_TASK": check.task_id or "",
             "ORCH_WORKSPACE": self._turn.git.folder + self._run.subfolder,
         }
         folder = self._worktree.folder + self._run.subfolder
-        status, output = shell.run(check.command, folder, env, beat, self._ctx.redact)
+        with self._ctx.read() as tx:
+            own = tasks.spec(tx, tasks.require(tx, self._run.run_id, check.task_id).id) if check.task_id else {}
+        limit = children.time_limit(self._ctx, self._spec, own)
+        status, output = shell.run(check.command, folder, env, limit, beat, self._ctx.redact)
         return Failure(check, status, output, is_set_up=is_set_up) if status else None

@@ -15,6 +15,7 @@ from orch_inbox.core.transaction import Transaction
 from orch_inbox.git import tips
 from orch_inbox.git.lock import Lock
 from orch_inbox.git.worktree import Worktree
+from orch_inbox.processes import lineage
 from orch_inbox.runtime.context import Context
 from orch_inbox.store import location
 
@@ -36,7 +37,7 @@ class Turn:
         self.ctx, self.run_id, self.worktree, self.git = ctx, run.run_id, worktree, worktree.repository
         self.holder = f"{lock.name()} {os.urandom(4).hex()}"
         self.deadline: float | None = None  # on `time.monotonic`
-        self._has_checked = False
+        self._has_checked, self._older = False, lineage.everyone()
         self._lock = lock
         self._renewal = Renewal(ctx, ctx.caller.actor, LEASE, self._renew)
 
@@ -46,6 +47,7 @@ class Turn:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
         self._renewal.__exit__()
+        self.end_descendants()
         self._lock.release()  # first, so that whoever the commit below wakes finds it free
         with self.ctx.write() as tx:
             if (run := tx.find(Run, self.run_id)) and run.lander == self.holder:
@@ -62,6 +64,11 @@ class Turn:
         if (run := tx.get(Run, self.run_id)).lander != self.holder:
             raise TurnLost
         return run
+
+    def end_descendants(self) -> None:
+        """What set-up and the checks have left running."""
+        if self._has_checked:
+            lineage.end(self.holder, self._older)
 
     def require_time(self) -> None:
         """Before a check. There is always time for one."""

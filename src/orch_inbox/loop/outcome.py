@@ -1,32 +1,36 @@
 """How an attempt ended, when its command did not say so through `inbox`."""
 
-import os
 import re
 from collections.abc import Callable
 
 from orch_inbox.attempts.finish import submission
+from orch_inbox.clients.reading import STATUS, Reader
 from orch_inbox.core.rules.results import report
 from orch_inbox.core.rules.verdicts import in_last_line
 from orch_inbox.core.shapes import Report, Submission
-from orch_inbox.processes.output import tail
+from orch_inbox.loop.runner import Runner
 from orch_inbox.processes.spawn import describe_exit
+from orch_inbox.text import clip
 
-_STATUS = re.compile(
-    rb"^[ \t*`#>]*STATUS:[ \t*`]*(DONE_WITH_CONCERNS|DONE|NO_CHANGES|BLOCKED)[ \t*`.]*(?:[-:(\xe2].*)?\r?$",
-    re.MULTILINE,
-)
-_CHUNK = 1 << 20
-_OVERLAP = 4096
+_LONGEST = 20_000
 
 
 def of_exit(
-    name: str, status: int, output: int, start: int, redact: Callable[[str], str], *, is_client: bool, is_review: bool
+    runner: Runner, status: int, reader: Reader, redact: Callable[[str], str], *, is_review: bool
 ) -> Submission:
-    """`output` is the file that the command wrote to, from the offset `start` on."""
-    said = _STATUS.sub(_words_after_it, tail(output, redact, start).encode()).decode(errors="replace").strip()
-    verdict = None if status else _last_status(output, start)
-    reported = _report(name, status, verdict, said, must_report=is_client and not (is_review and in_last_line(said)))
-    return submission(reported, "status_line" if is_client else "exit", no_changes=verdict == b"NO_CHANGES")
+    """Of a client, only its final words count, since a tool's output may quote anything."""
+    if reader.trouble:
+        cause = f"{runner.name} ended with an error.\n{clip(redact(reader.trouble.message), 800)}"
+        return submission(report("failed", cause, reason="exit"), "status_line")
+    if reader.session and not status:
+        words = redact(reader.final_words or "")[-_LONGEST:]
+        verdict = next(reversed(STATUS.findall(words.encode(errors="replace"))), None)
+    else:
+        words, verdict = reader.tail.text(redact), None if status else reader.status_line
+    said = STATUS.sub(_words_after_it, words.encode(errors="replace")).decode(errors="replace").strip()
+    must_report = bool(runner.client) and not (is_review and in_last_line(said))
+    reported = _report(runner.name, status, verdict, said, must_report=must_report)
+    return submission(reported, "status_line" if runner.client else "exit", no_changes=verdict == b"NO_CHANGES")
 
 
 def _words_after_it(line: re.Match[bytes]) -> bytes:
@@ -45,17 +49,3 @@ def _report(name: str, status: int, verdict: bytes | None, said: str, *, must_re
             return report("failed", f"{name} ended without reporting.\n{said}".strip(), reason="no_report")
         case _:
             return report("done", said or f"{name} exited 0.")
-
-
-def _last_status(fd: int, start: int) -> bytes | None:
-    """Reads backwards a chunk at a time, so a log of any size costs the same memory."""
-    end = os.fstat(fd).st_size
-    for position in range(end, start, -_CHUNK):
-        begin = max(start, position - _CHUNK - _OVERLAP)
-        chunk = os.pread(fd, position - begin, begin)
-        if b"STATUS:" in chunk:
-            first = chunk.find(b"\n") + 1 if begin > start else 0
-            last = chunk.rfind(b"\n") + 1 if position < end else len(chunk)
-            if found := _STATUS.findall(chunk, first, last):
-                return bytes(found[-1])
-    return None

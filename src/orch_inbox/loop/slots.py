@@ -7,21 +7,26 @@ from contextlib import suppress
 from typing import Literal
 
 from orch_inbox.attempts import claim, recovery, vacate
-from orch_inbox.clock import FOREVER, SECOND
+from orch_inbox.clock import FOREVER, MINUTE, SECOND
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.reports import attention
-from orch_inbox.core.rules import claims
+from orch_inbox.core.rules import claims, outages, supervision
 from orch_inbox.core.tables import landings, runs, threads
 from orch_inbox.core.tables.queue import Queue
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import ConnectionLost, OrchError, RemoteAway
-from orch_inbox.loop.job import Job, Settings
+from orch_inbox.loop import descriptors
+from orch_inbox.loop.job import Job
 from orch_inbox.loop.lander import Lander
+from orch_inbox.loop.options import Tuning
 from orch_inbox.loop.runner import Runner, write_inbox_launcher
+from orch_inbox.loop.settings import Settings
+from orch_inbox.loop.streak import Streak
 from orch_inbox.loop.tally import Tally, Worked
 from orch_inbox.runtime.context import Context
 
 Until = Literal["stopped", "one_thread", "drained"]
+_IDLE_TIMEOUT = 15 * MINUTE
 
 
 class _VacateFirst(Exception):
@@ -31,15 +36,31 @@ class _VacateFirst(Exception):
         self.occupant = occupant
 
 
+class _Limited(Exception):
+    def __init__(self, time_to_wait: int) -> None:
+        self.time_to_wait = time_to_wait
+
+
 class Loop:
     def __init__(
-        self, ctx: Context, runner: Runner, agent: str, roles: Sequence[str], run: str | None, lease: int, until: Until
+        self,
+        ctx: Context,
+        runner: Runner,
+        agent: str,
+        roles: Sequence[str],
+        run: str | None,
+        tuning: Tuning,
+        until: Until,
     ) -> None:
         ctx.connection.open()
         self._ctx = ctx
-        self._settings = Settings(os.urandom(8).hex(), runner, write_inbox_launcher(ctx.files))
+        idle_timeout, inbox = tuning.get("idle_timeout", _IDLE_TIMEOUT), write_inbox_launcher(ctx.files)
+        self._settings = Settings(os.urandom(8).hex(), runner, inbox, idle_timeout, tuning.get("allow", ()))
+        if limit := tuning.get("check_timeout"):
+            ctx.caller.env = {**ctx.caller.env, "ORCH_CHECK_TIMEOUT": str(limit / SECOND)}
+        self._streak = None if tuning.get("keep_going") else Streak()
         self._wanted = (agent, roles, run)
-        self._lease = lease
+        self._lease = tuning.get("lease", claims.LOOP_LEASE)
         self._until = until
         self._slots: list[Context] = []
         self._faults: list[Exception] = []
@@ -52,6 +73,7 @@ class Loop:
 
     def run(self, jobs: int, meanwhile: Callable[[Callable[[], bool]], None] | None = None) -> Worked:
         """Work until the end. `meanwhile` has the main thread, and a way to ask whether the loop is still going."""
+        descriptors.make_room_for(jobs)
         with self._ctx.read() as tx:
             (queue := Queue(*self._wanted)).find_run(tx)
             self._tally.take_over(t for t in threads.held_by(tx, queue.agent) if queue.run_id in (None, t.run_id))
@@ -74,7 +96,8 @@ class Loop:
         if self._faults:
             raise self._faults[0]
         self._tally.tell_endings(self._ctx)
-        worked = self._tally.reply()
+        with self._ctx.read() as tx:
+            worked = self._tally.reply(tx)
         if interrupted:
             raise OrchError("interrupted", "the loop was stopped, and its tasks handed back", counts=worked["counts"])
         if self._stuck:
@@ -94,8 +117,9 @@ class Loop:
     def _serve(self, ctx: Context, ended: threading.Event) -> None:
         ctx.caller.keeper, ctx.connection.patience = "loop", FOREVER
         queue, every = Queue(*self._wanted, jobs=len(self._slots)), min(5, self._lease / SECOND)
+        queue.objection = self._objection
         try:
-            while thread := ctx.connection.wait(lambda: self._claim(ctx, queue), FOREVER, every=every):
+            while thread := self._next(ctx, queue, every):
                 with suppress(ConnectionLost):  # its task was handed back, or will be when the lease runs out
                     self._work_on(ctx, thread)
                 if self._until == "one_thread":
@@ -108,9 +132,33 @@ class Loop:
             ctx.close()
             ended.set()
 
+    def _next(self, ctx: Context, queue: Queue, every: float) -> Thread | Literal[False] | None:
+        while True:
+            try:
+                return ctx.connection.wait(lambda: self._claim(ctx, queue), FOREVER, every=every)
+            except _Limited as limited:
+                ctx.connection.wait(lambda: self._is_free_to_try(ctx), min(limited.time_to_wait, round(every * SECOND)))
+
+    def _is_free_to_try(self, ctx: Context) -> bool | None:
+        with ctx.read() as tx:
+            return not outages.time_to_wait(tx, self._settings.runner.key) or None
+
+    def _objection(self, run: Run) -> OrchError | None:
+        runner = self._settings.runner
+        if run.cost_limit is None or run.token_limit is not None or runner.reports_cost:
+            return None
+        message = f"run {run.run_id} has only --max-cost, and {runner.name} reports no cost; no more of it was claimed"
+        return OrchError("cannot_start", message, f"orch run edit --run {run.run_id} --max-tokens N")
+
     def _claim(self, ctx: Context, queue: Queue) -> Thread | Literal[False] | None:
         """Return a thread, None to go on waiting, or False when the work is drained."""
         ctx.connection.stop_if_cancelled()
+        with ctx.read() as tx:
+            running_out = supervision.running_out(tx, queue.agent)
+        if running_out:
+            with ctx.write(queue.agent) as tx:
+                for waiting in supervision.running_out(tx, queue.agent):
+                    claims.renew(tx, waiting)
         with ctx.read() as tx:
             queue.find_run(tx)
             recovering = recovery.is_due(tx, queue.run_id)
@@ -121,12 +169,16 @@ class Loop:
                 return False if self._until == "drained" and self._is_drained(ctx, tx, queue, is_landing) else None
             if not recovering and next_one and tx.get(Run, next_one.run_id).tip:
                 self._lander.start(queue.run_id)
+            if not recovering and (time_to_wait := outages.time_to_wait(tx, self._settings.runner.key)):
+                raise _Limited(time_to_wait)
         if recovering and recovery.run_due(ctx, queue.run_id):
             return self._claim(ctx, queue)
 
         def name_log(tx: Transaction, thread: Thread) -> Thread:
             if thread.folder and not os.path.isdir(thread.folder) and (occupied := vacate.due(tx, thread.run_id)):
                 raise _VacateFirst(occupied[0])
+            if time_to_wait := outages.time_to_wait(tx, self._settings.runner.key, thread):  # another slot was first
+                raise _Limited(time_to_wait)
             thread.log = os.path.join(ctx.files, "logs", thread.run_id, f"{thread.file_name}.log")
             tx.save(thread)
             return thread
@@ -158,4 +210,6 @@ class Loop:
         try:
             Job(ctx, thread, self._settings).run()
         finally:
-            self._tally.end(ctx, thread)
+            ended = self._tally.end(ctx, thread)
+        if self._streak and ended:
+            self._streak.note(ended)

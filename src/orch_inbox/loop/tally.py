@@ -5,8 +5,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 
 from orch_inbox.core import views
-from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.tables import threads
+from orch_inbox.core.transaction import Transaction
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.text import first_line
@@ -17,6 +18,7 @@ class Worked(TypedDict):
     agent: str
     counts: dict[str, int]
     threads: list[views.ThreadView]
+    runs: list[views.RunView]
 
 
 class Tally:
@@ -32,10 +34,11 @@ class Tally:
         """Also tell of what an earlier loop of this agent handed in."""
         self._handed_in = {thread.thread_id: views.thread(thread) for thread in held if thread.is_handed_in}
 
-    def reply(self) -> Worked:
+    def reply(self, tx: Transaction) -> Worked:
         counts = self._counts + Counter(handed_in=len(self._handed_in))
         latest = [*self._latest, *self._handed_in.values()][-paging.ROWS :]
-        return paging.fit(Worked({"agent": self._agent, "counts": dict(counts), "threads": latest}))
+        served = [views.run(run) for run in tx.get_all(Run, list({thread["run_id"] for thread in latest}))]
+        return paging.fit(Worked({"agent": self._agent, "counts": dict(counts), "threads": latest, "runs": served}))
 
     def begin(self, ctx: Context, thread: Thread, announce: Callable[[Context, Thread], None]) -> None:
         with self._lock:
@@ -50,11 +53,14 @@ class Tally:
                 ctx.terminal.display.tell("claimed", _subject(thread), thread.title)
             ctx.terminal.display.busy(thread.thread_id, f"{_subject(thread)}  {thread.title}")
 
-    def end(self, ctx: Context, thread: Thread) -> None:
+    def end(self, ctx: Context, thread: Thread) -> Thread | None:
+        """Returns the thread as it is now, unless its run was deleted."""
         with self._lock:
             ctx.terminal.display.busy(thread.thread_id, None)
             self._tell_endings(ctx, let_go=thread.thread_id)
             self._untold.discard(thread.thread_id)
+        with ctx.read() as tx:
+            return tx.find(Thread, thread.thread_id)
 
     def tell_endings(self, ctx: Context) -> None:
         with self._lock:

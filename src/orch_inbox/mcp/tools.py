@@ -22,12 +22,24 @@ _OFFERED = {
             "send",
             "status",
         ),
-        *("diff", "merge", "resume", "cleanup", "question ask", "question show", "question answer", "question forward"),
+        *(
+            "logs",
+            "report",
+            "search",
+            "diff",
+            "merge",
+            "resume",
+            "cleanup",
+            "question ask",
+            "question show",
+            "question answer",
+            "question forward",
+        ),
     ),
     "inbox": ("fetch", "claim", "show", "progress", "send", "ask", "wait", "done", "fail"),
 }
 _FOR_PEOPLE = ("confirm", "via", "relay")
-_FOR_PLANS = ("phase", "team", "confirmation", "decide_alone")
+_FOR_PLANS = ("phase", "team", "confirmation", "decide_alone", "follow", "markdown")
 
 INSTRUCTIONS = {
     "orch": "Lead a team: run_create, task_add, then wait and act on `attention` until the run is done.",

@@ -43,6 +43,9 @@ RUN_KEYS = _keys(
     checks=Option("COMMAND", "Every code task and the merged result must pass it.", options.word, many=True),
     land=options.switch("A task is done only once its work has landed on the result branch."),
     review=Option("WHO", "Who must approve each result: human, leader or a role.", options.reviewer),
+    check_timeout=Option("DURATION", "Stop and fail a check or set-up that takes longer.", options.duration),
+    max_cost=Option("DOLLARS", "Pause at this cost, and ask a person for as much again.", options.dollars),
+    max_tokens=Option("N", "The same for tokens, cached ones included.", options.whole_number(1, 2**53)),
 )
 _SPEC_KEYS = {parameter.name: parameter for parameter in parameters_of(TaskSpec)}
 DEFAULT_KEYS = {name: parameter for name, parameter in _SPEC_KEYS.items() if name != "after"}

@@ -3,6 +3,7 @@
 import os
 from threading import Event, Thread
 
+from orch_inbox.processes.pump import Pump, Sink
 from orch_inbox.processes.spawn import SIGKILL, SIGTERM, spawn
 from orch_inbox.typing_lite import Callable, Mapping, Sequence
 
@@ -24,16 +25,18 @@ class Group:
         folder: str,
         env: Mapping[str, str],
         stdin: int,
-        output: int,
+        sinks: Sequence[Sink],
         on_exit: Callable[[], None] = lambda: None,
     ) -> None:
+        """The first sink gets its stdout, and the last its stderr."""
         held, self._tether = os.pipe()
+        self._pump = pump = Pump(sinks)
         try:
-            self._pid = spawn(
-                ["/bin/sh", "-c", _TETHER, "orch", folder, *argv], env, {0: stdin, 1: output, 2: output, 3: held}
-            )
+            files = {0: stdin, 1: pump.inlets[0], 2: pump.inlets[-1], 3: held}
+            self._pid = spawn(["/bin/sh", "-c", _TETHER, "orch", folder, *argv], env, files)
         finally:
             os.close(held)
+            pump.start()
         self.status: int | None = None
         self._exited = Event()
         Thread(target=self._reap, args=(on_exit,), daemon=True).start()
@@ -41,16 +44,17 @@ class Group:
     def wait(self, seconds: float) -> bool:
         return self._exited.wait(seconds)
 
-    def end(self, grace: float = 3) -> None:
+    def end(self, politely: int = SIGTERM, grace: float = 3) -> None:
         """Stop whatever is left of the group. The tether keeps its id from being reused until then."""
         try:
             if self.status is None:
-                self._signal(SIGTERM)
+                self._signal(politely)
                 self.wait(grace)
         finally:
             self._signal(SIGKILL)
             os.close(self._tether)
         self._exited.wait()
+        self._pump.finish()
 
     def _reap(self, on_exit: Callable[[], None]) -> None:
         self.status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])

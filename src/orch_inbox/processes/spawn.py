@@ -5,7 +5,8 @@ import os
 from orch_inbox.errors import OrchError
 from orch_inbox.typing_lite import Mapping, Sequence
 
-SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ = 9, 13, 15, 25  # `signal` imports `enum`
+SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ = 2, 9, 13, 15, 25  # `signal` imports `enum`
+TIMED_OUT = 1124  # no process can exit with it
 _PYTHON_IGNORES = (SIGPIPE, SIGXFSZ)
 
 
@@ -22,4 +23,6 @@ def spawn(argv: Sequence[str], env: Mapping[str, str], files: Mapping[int, int])
 
 
 def describe_exit(status: int) -> str:
+    if status == TIMED_OUT:
+        return "timed out"
     return f"was killed by signal {-status}" if status < 0 else f"exited {status}"

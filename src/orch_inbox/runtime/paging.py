@@ -8,8 +8,9 @@ from orch_inbox.typing_lite import Any, Callable, Data, NotRequired, Sequence, T
 ROWS = 50
 _BUDGET = 29_000  # Claude Code cuts a command's output at 30,000 characters
 _WIDTHS = (PREVIEW, 300, 120, 60, 30)
-_PROSE = frozenset(("goal", "title", "summary", "body", "prompt", "description", "note", "answer", "concerns"))
-_SIDE_LISTS = ("attention", "awaiting_human")
+_PROSE = frozenset(("goal", "title", "summary", "body", "prompt", "description", "note", "answer", "concerns", "cause"))
+_SIDE_LISTS = ("attention", "awaiting_human", "live")
+_WORTH_REPEATING = 60
 
 Line = TypeVar("Line")
 Reply = TypeVar("Reply")
@@ -55,8 +56,25 @@ def fit(reply: Reply) -> Reply:
     return cast(Reply, _fit(cast(Data, reply), ROWS)[0])
 
 
+def _without_repeats(data: Data) -> Data:
+    """Many tasks may fail with one long text. It is given for the first of them, and for the second, to show that."""
+    seen: dict[str, list[str]] = {}
+
+    def once(row: Data) -> Data:
+        has_failed = (row.get("kind") or row.get("status") or row.get("type")) in ("failed", "task_failed")
+        if not has_failed or len(summary := row.get("summary") or "") < _WORTH_REPEATING:
+            return row
+        first = seen.setdefault(summary, [])
+        first += [row["task_id"]] * (len(first) < 2 and row["task_id"] not in first)
+        return row if row["task_id"] in first else row | {"summary": f"The same as {first[0]}."}
+
+    return data | {key: [once(row) for row in data[key]] for key in ("events", "tasks", "attention") if data.get(key)}
+
+
 def _fit(data: Data, limit: int) -> tuple[Data, bool]:
     """Clip prose no more than it takes. Whoever asks for more rows than the default gets room for them."""
+    if limit and data.get("counts", {}).get("failed", 0) > 2:
+        data = _without_repeats(data)
     for width in _WIDTHS:
         clipped = _clipped(data, width, prose=False)
         if not limit or len(jsontext.dumps(clipped)) <= _BUDGET * max(1, limit / ROWS):

@@ -20,6 +20,9 @@ class Display:
     def tell(self, kind: str, subject: str, text: str) -> None:
         """Show one line of news, such as a claim or an outcome."""
 
+    def lines(self, lines: list[str]) -> None:
+        """Show more of a log."""
+
     def busy(self, key: str, label: str | None) -> None:
         """Show something as in progress, or with no label as over."""
 

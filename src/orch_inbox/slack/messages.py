@@ -15,6 +15,7 @@ _TITLES = {
     "clarify": "Clarification",
     "approval": "Approval",
     "review": "Review",
+    "budget": "Budget",
 }
 _MOST_BUTTONS = 10
 _SECTION, _LABEL = 3000, 75  # Slack's limits

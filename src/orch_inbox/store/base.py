@@ -18,6 +18,8 @@ class Engine(TypedDict):
 class Store(ABC):
     """One connection. SQL is in the subset that SQLite and PostgreSQL share, with `?` for parameters."""
 
+    LIKE = "LIKE"  # the operator that ignores letter case
+
     @abstractmethod
     def begin(self, *, write: bool) -> int:
         """Open a transaction, the only writing one if `write`, and return the time.

@@ -40,6 +40,7 @@ _ESCAPE = "\uffff"  # PostgreSQL's text cannot hold NUL
 
 
 class PostgresStore(Store):
+    LIKE = "ILIKE"
     _db: psycopg.Connection[Any]
     _listening: bool
 

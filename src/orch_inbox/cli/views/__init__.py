@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from rich.console import RenderableType
 from rich.text import Text
 
-from orch_inbox.cli.views import guard, housekeeping, plans, questions, runs, serve, threads, watch
+from orch_inbox.cli.views import guard, housekeeping, plans, questions, reports, runs, serve, threads, watch
 from orch_inbox.cli.views.style import command, console, one_line, plain
 
 if TYPE_CHECKING:
@@ -36,13 +36,17 @@ VIEWS: dict[str, View] = {
     **dict.fromkeys(("orch pause", "orch resume"), runs.paused_or_not),
     "orch run list": runs.listing,
     "orch run delete": runs.deleted,
+    "orch report": reports.report,
+    "orch logs": reports.logged,
+    "orch search": reports.found,
+    "orch retry": runs.retried,
     "orch status": runs.status,
     "orch reconcile": runs.reconcile,
     "orch wait": runs.wait,
     "orch events": runs.events,
     "orch dispatch": runs.dispatched,
     "orch cancel": runs.cancelled,
-    **dict.fromkeys(("orch task add", "orch task edit", "orch task skip", "orch retry"), runs.task),
+    **dict.fromkeys(("orch task add", "orch task edit", "orch task skip"), runs.task),
     "orch task show": threads.task,
     "orch send": threads.sent,
     **dict.fromkeys(

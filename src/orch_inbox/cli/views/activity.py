@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from orch_inbox.cli.views import runs, watch
+from orch_inbox.cli.views import reports, runs, watch
 from orch_inbox.cli.views.style import console, one_line, plain, state
 from orch_inbox.runtime.terminal import Display
 
@@ -41,6 +41,10 @@ class TerminalDisplay(Display):
             one_line(text),
         )
         console().print(line, soft_wrap=True)
+
+    def lines(self, lines: list[str]) -> None:
+        if lines:
+            console().print(reports.log_lines(lines), soft_wrap=True)
 
     def busy(self, key: str, label: str | None) -> None:
         if not console().is_terminal:

@@ -59,7 +59,7 @@ def _stages(labelled: list[tuple[Node | PlannedTask, Text]]) -> Iterable[Rendera
 def scoreboard(data: Standing) -> Iterable[RenderableType]:
     found = data["state"]
     yield Text.assemble(
-        plain(found["projectName"], "bold"), "  ", state(data["run"]["status"]), "  ", plain(found["workspace"], "dim")
+        plain(found["projectName"], "bold"), "  ", runs.state_of(data["run"]), "  ", plain(found["workspace"], "dim")
     )
     rows = (
         (f"{number} {name}", state(phase["status"]), one_line(phase["artifact"]))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from orch_inbox.cli.views.style import COLOURS, command, local_time, more, one_line, plain, state, table
+from orch_inbox.clock import span
+from orch_inbox.core.reports import wording
 from orch_inbox.core.states import BY_PROGRESS
 
 if TYPE_CHECKING:
@@ -16,12 +18,14 @@ if TYPE_CHECKING:
     from orch_inbox.commands.orch.dispatch import Dispatched
     from orch_inbox.commands.orch.events import Events
     from orch_inbox.commands.orch.reconcile import Changes
+    from orch_inbox.commands.orch.retry import Retried, RetriedAll
     from orch_inbox.commands.orch.run import Deleted, OneRun, Runs
     from orch_inbox.commands.orch.status import Status
     from orch_inbox.commands.orch.task import OneTask
     from orch_inbox.commands.orch.wait import Happened
     from orch_inbox.core import views
     from orch_inbox.core.reports.attention import Overview
+    from orch_inbox.core.reports.live import LiveAttempt
     from orch_inbox.core.states import TaskStatus
     from orch_inbox.core.views import RunView, TaskView
 
@@ -34,11 +38,23 @@ _STEPS = {
 
 
 def heading(run: RunView) -> Text:
-    return Text.assemble(plain(run["run_id"], "bold"), "  ", _state_of(run), "  ", one_line(run["goal"][:200]))
+    return Text.assemble(plain(run["run_id"], "bold"), "  ", state_of(run), "  ", one_line(run["goal"][:200]))
 
 
-def _state_of(run: RunView) -> Text:
-    return state("paused" if "paused" in run and run["status"] == "active" else run["status"])
+def state_of(run: RunView) -> Text:
+    words = wording.status(run)
+    return state("done_with_concerns" if "without" in run else words, words)
+
+
+def doing(attempt: LiveAttempt) -> Text:
+    """For how long it has been at work, what that has cost, and what it is doing now."""
+    usage, since = attempt["usage"], attempt["activity_seconds"]
+    cost = wording.cost(usage) if usage["cost_usd"] is not None else wording.tokens(usage)
+    spent = span(usage["seconds"] * 1000) + f", {cost}" * (cost != "unknown")
+    lasting = f"for {span(since * 1000)}: " if since and attempt["activity"] else ""
+    return Text.assemble(
+        (f"{spent}  {lasting}", "dim"), one_line(attempt["activity"]), no_wrap=True, overflow="ellipsis"
+    )
 
 
 def steps(data: Overview) -> dict[str, str]:
@@ -79,6 +95,9 @@ def status(data: Status) -> Iterable[RenderableType]:
         yield ""
         yield _tasks(data["tasks"], steps(data))
     yield from more(data, len(data["tasks"]))
+    if data["live"]:
+        yield ""
+        yield table(("at work", ""), ((plain(attempt["task_id"]), doing(attempt)) for attempt in data["live"]))
     yield from what_next(data)
 
 
@@ -162,6 +181,8 @@ def one(data: OneRun) -> Iterable[RenderableType]:
         checks=checks,
         lands=run.get("land") and "yes",
         review=run.get("review"),
+        max_cost=run.get("max_cost"),
+        max_tokens=run.get("max_tokens"),
     )
 
 
@@ -170,7 +191,7 @@ def paused_or_not(data: views.OneRun) -> Iterable[RenderableType]:
 
 
 def facts(run: RunView, **more: object) -> Iterable[RenderableType]:
-    yield Text.assemble("Run ", plain(run["run_id"], "bold"), "  ", _state_of(run))
+    yield Text.assemble("Run ", plain(run["run_id"], "bold"), "  ", state_of(run))
     for key, value in {"goal": run["goal"], "workspace": run["workspace"], **more}.items():
         if value:
             yield Text.assemble((f"{key.replace('_', ' ')}: ", "dim"), plain(value))
@@ -180,7 +201,7 @@ def listing(data: Runs) -> Iterable[RenderableType]:
     rows = (
         (
             plain(r["run_id"]),
-            state(r["status"]),
+            state_of(r),
             f"{r['counts'].get('done', 0)}/{sum(r['counts'].values())}",
             one_line(r["goal"]),
         )
@@ -199,6 +220,13 @@ def task(data: OneTask) -> Iterable[RenderableType]:
     found = data["task"]
     attempt = f"  attempt {found['attempt_no']}, thread {found['thread_id']}" if found["status"] == "dispatched" else ""
     yield Text.assemble(plain(found["task_id"], "bold"), "  ", state(found["status"]), (attempt, "dim"))
+
+
+def retried(data: Retried | RetriedAll) -> Iterable[RenderableType]:
+    if "task" in data:
+        yield from task(cast("OneTask", data))
+    else:
+        yield Text(f"Tasks that are tried again: {data['count']}." if data["count"] else "No task has failed.")
 
 
 def dispatched(data: Dispatched) -> Iterable[RenderableType]:

@@ -31,6 +31,8 @@ _LOOKS = {
         "returned": "↺",
         "in review": "?",
         "paused": "‖",
+        "limited": "‖",
+        "silent": "!",
         "landing": "!",
         "lag": "!",
         "base": "!",

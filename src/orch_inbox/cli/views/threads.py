@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rich.console import RenderableType
 from rich.text import Text
 
-from orch_inbox.cli.views import questions
+from orch_inbox.cli.views import questions, runs
 from orch_inbox.cli.views.style import local_time, more, one_line, plain, state, table
 
 if TYPE_CHECKING:
@@ -163,3 +163,4 @@ def worked(data: Worked) -> Iterable[RenderableType]:
     yield Text("  ").join(state(ending, f"{count} {ending}") for ending, count in data["counts"].items()) or Text(
         "There was no work.", "dim"
     )
+    yield from (runs.heading(run) for run in data["runs"] if "without" in run or "paused" in run)

@@ -51,6 +51,7 @@ def _lines(frame: Frame, height: int) -> Iterable[Text]:
         min(20, max((len(text) for text in texts), default=0))
         for texts in ([t["task_id"] for t in tasks], map(_holder, tasks))
     )
+    live = {attempt["task_id"]: attempt for attempt in frame["live"]}
     for task in tasks:
         age = span(task["age"] * 1000) if task["age"] >= 5 else "now"
         columns = (
@@ -58,7 +59,10 @@ def _lines(frame: Frame, height: int) -> Iterable[Text]:
             f" {task['task_id'][:name]:{name}}  {_holder(task)[:who]:{who}} ",
             (f"{age:>6}  ", "dim"),
         )
-        yield Text.assemble(*columns, one_line(task["summary"] or task["title"]))
+        is_told = (attempt := live.get(task["task_id"])) and attempt["activity_seconds"] is not None
+        yield Text.assemble(
+            *columns, runs.doing(attempt) if attempt and is_told else one_line(task["summary"] or task["title"])
+        )
     if total > len(tasks):
         yield Text(f"  and {total - len(tasks):,} more", "dim")
     yield from happened

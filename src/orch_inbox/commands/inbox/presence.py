@@ -1,6 +1,6 @@
 """`inbox presence`"""
 
-from orch_inbox.core.kinds import AgentState
+from orch_inbox.core.kinds import SaidState
 from orch_inbox.core.tables import agents
 from orch_inbox.options import Option, long_text
 from orch_inbox.runtime.context import Context
@@ -8,7 +8,7 @@ from orch_inbox.runtime.shared_options import Agent
 from orch_inbox.text import clip
 from orch_inbox.typing_lite import Annotated, TypedDict, get_args
 
-State = Annotated[AgentState, Option("STATE", "working, waiting, blocked or done.", choices=get_args(AgentState))]
+State = Annotated[SaidState, Option("STATE", "working, waiting, blocked or done.", choices=get_args(SaidState))]
 Doing = Annotated[str, long_text("What it is working on. Credentials are redacted, and 160 characters kept.")]
 
 _SUMMARY = 160

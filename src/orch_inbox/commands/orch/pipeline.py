@@ -1,17 +1,16 @@
 """`orch pipeline`"""
 
 from orch_inbox import options, pipeline, text
-from orch_inbox.clients import Client
+from orch_inbox.clients import RunnableClient
 from orch_inbox.core import views
-from orch_inbox.core.rules import claims
 from orch_inbox.core.tables import runs
 from orch_inbox.errors import OrchError
-from orch_inbox.loop.options import LoopLease, Models, Words
+from orch_inbox.loop.options import Models, Tuning, Words
 from orch_inbox.options import Option
 from orch_inbox.pipeline.state import Review, State
 from orch_inbox.runtime.context import Context
 from orch_inbox.runtime.shared_options import NewRun, PlanFile, RunId, Variables
-from orch_inbox.typing_lite import Annotated, TypedDict, get_args
+from orch_inbox.typing_lite import Annotated, TypedDict, Unpack, get_args
 
 Idea = Annotated[
     str, Option("TEXT", "Start from an idea: an interview turns it into a spec.", options.filled, file_twin=True)
@@ -53,10 +52,10 @@ def start(
     review: HowToReview = "parallel",
     plan: PlanFile | None = None,
     var: Variables = (),
-    client: Client | None = None,
+    client: RunnableClient | None = None,
     command: Words = (),
     model: Models = (),
-    lease: LoopLease = claims.LOOP_LEASE,
+    **tuning: Unpack[Tuning],
 ) -> Started:
     """Start the seven-phase pipeline, or resume the one in the workspace.
 
@@ -75,7 +74,7 @@ def start(
     if source and source.turns and not resumed:
         banner.replay(ctx, source.turns)
     if runner:
-        workers = Loop(ctx, runner, _AGENT, ["*"], found.run_id, lease, "drained")
+        workers = Loop(ctx, runner, _AGENT, ["*"], found.run_id, tuning, "drained")
         workers.on_claim = lambda ctx, thread: banner.show(ctx, thread, dict(model))
         workers.run(_JOBS, lambda going: person.attend(ctx, found.run_id, going))
     return {**state(ctx, run=found.run_id), "resumed": resumed}

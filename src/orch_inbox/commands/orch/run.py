@@ -9,7 +9,7 @@ from orch_inbox.clock import iso
 from orch_inbox.core import graphs, views
 from orch_inbox.core.records import Run
 from orch_inbox.core.rules import controls
-from orch_inbox.core.specs import Reviewer, RunSpec, TaskSpec
+from orch_inbox.core.specs import CheckTimeout, MaxCost, MaxTokens, Reviewer, RunSpec, TaskSpec
 from orch_inbox.core.states import TaskStatus
 from orch_inbox.core.tables import audit, runs
 from orch_inbox.core.transaction import ALL, new_id
@@ -39,7 +39,12 @@ DryRun = Annotated[bool, switch("Check the plan and show its order, but create n
 
 Clear = Annotated[
     Sequence[str],
-    Option("KEY", "Unset this, as in --clear checks.", choices=("goal", "setup", "checks", "review"), many=True),
+    Option(
+        "KEY",
+        "Unset this, as in --clear checks.",
+        choices=("goal", "setup", "checks", "review", "check_timeout", "max_cost", "max_tokens"),
+        many=True,
+    ),
 ]
 
 
@@ -56,6 +61,9 @@ class Editable(TypedDict, total=False):
         Option("COMMAND", "Every code task and the merged result must pass it.", options.word, flag="check", many=True),
     ]
     review: Reviewer
+    check_timeout: CheckTimeout
+    max_cost: MaxCost
+    max_tokens: MaxTokens
 
 
 class Settings(Editable, total=False):
@@ -107,6 +115,9 @@ class WholeRun(RunLine):
     remote: NotRequired[str]
     land: NotRequired[bool]
     review: NotRequired[str]
+    check_timeout: NotRequired[float]
+    max_cost: NotRequired[float]
+    max_tokens: NotRequired[int]
 
 
 class OneRun(TypedDict):
@@ -198,11 +209,14 @@ def show(ctx: Context, *, run: RunId) -> OneRun:
     with ctx.read() as tx:
         found = runs.require(tx, run)
         base = {"base_commit": found.base_commit, "follows": found.followed_branch()}
-        return {"run": cast(WholeRun, {**_line(found), **runs.spec(tx, found.run_id), **base})}
+        whole = cast(WholeRun, {**_line(found), **runs.spec(tx, found.run_id), **base})
+    if "check_timeout" in whole:
+        whole["check_timeout"] /= 1000
+    return {"run": whole}
 
 
 def edit(ctx: Context, *, run: RunId, clear: Clear = (), **settings: Unpack[Editable]) -> OneRun:
-    """Change a run's goal, base, set-up, checks or review. What you give replaces what it had; the rest stays.
+    """Change a run's goal, base, set-up, checks, review or limits. What you give replaces what it had; the rest stays.
 
     $ orch run edit --run blog --check "make test"
     """

@@ -29,6 +29,7 @@ class WholeTask(views.TaskView):
     after: list[str]
     execution_mode: Mode
     time_limit: NotRequired[float]
+    check_timeout: NotRequired[float]
 
 
 class WholeAttempt(views.ThreadView):
@@ -94,6 +95,8 @@ def show(ctx: Context, *, run: RunId, task: TaskId) -> History:
     whole["execution_mode"] = found.execution_mode
     if found.time_limit:
         whole["time_limit"] = found.time_limit / 1000
+    if "check_timeout" in whole:
+        whole["check_timeout"] /= 1000
     denied = found.status == "failed" and found.gate_due
     if attempts and found.has_status("done", "failed") and not denied:  # it ended as its last attempt did
         whole["summary"] = attempts[-1]["summary"]

@@ -3,9 +3,9 @@
 from orch_inbox.clock import MINUTE, iso, span
 from orch_inbox.core import states, views
 from orch_inbox.core.kinds import QuestionKind
-from orch_inbox.core.records import Question, Run, Task, Thread
+from orch_inbox.core.records import Outage, Question, Run, Task, Thread
 from orch_inbox.core.states import TaskStatus
-from orch_inbox.core.tables import landings, questions, setbacks, tasks
+from orch_inbox.core.tables import executions, landings, questions, setbacks, tasks
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip
 from orch_inbox.typing_lite import Callable, Iterator, Literal, NotRequired, TypedDict
@@ -14,10 +14,25 @@ MAX_ITEMS = 50
 UNCLAIMED_AFTER = MINUTE
 
 _REPLACED_SOON = "EXISTS (SELECT 1 FROM threads WHERE threads.thread_id = tasks.thread_id AND replace_at IS NOT NULL)"
+_AWAITING_A_LOOP = """
+    SELECT COUNT(*) FROM tasks CROSS JOIN threads WHERE tasks.run_id = ? AND tasks.status = 'running'
+    AND threads.thread_id = tasks.thread_id AND threads.status = 'answered' AND keeper = 'nobody'"""
 _NEED_THE_LEADER: tuple[TaskStatus, ...] = ("failed", "stale", "parked", "blocked", "ready", "dispatched")
 
 Kind = Literal[
-    "upkeep", "question", "failed", "stale", "parked", "ready", "unclaimed", "base", "landing", "paused", "lag"
+    "upkeep",
+    "question",
+    "failed",
+    "stale",
+    "parked",
+    "ready",
+    "unclaimed",
+    "base",
+    "landing",
+    "paused",
+    "lag",
+    "limited",
+    "silent",
 ]
 
 
@@ -29,6 +44,7 @@ class Item(TypedDict):
     question_id: NotRequired[str]
     body: NotRequired[str]
     options: NotRequired[list[str]]
+    until: NotRequired[str]
 
 
 class AwaitedAnswer(TypedDict):
@@ -58,7 +74,9 @@ class Overview(TypedDict):
 def overview(tx: Transaction, run: Run, as_typed: Callable[[str], str] = str) -> Overview:
     """`as_typed` completes each suggested command line for the caller."""
     counts = run.task_counts()
-    items = [*_hold_ups(tx, run), *_items(tx, run.run_id, counts, is_paused=bool(run.paused))][:MAX_ITEMS]
+    hold_ups = list(_hold_ups(tx, run))
+    is_held_up = any(item["kind"] != "landing" for item in hold_ups)
+    items = [*hold_ups, *_items(tx, run.run_id, counts, is_held_up=is_held_up)][:MAX_ITEMS]
     if run.lag:
         items.append({"kind": "lag", "task_id": None, "summary": run.lag, "command": f"orch merge --run {run.run_id}"})
     if run.unfollowed:
@@ -86,10 +104,23 @@ def _landing(tx: Transaction, run: Run, tip: str) -> LandingView:
     return {"tip": tip, "checking": checking, "waiting": waiting, "returned": returned}
 
 
+def _outages(tx: Transaction, run: Run) -> list[Outage]:
+    """Those that a loop is still waiting out, if the run has work for it."""
+    counts = run.task_counts()
+    if not (counts["dispatched"] or counts["running"]):
+        return []
+    return tx.all(Outage, "until > ?", tx.now - UNCLAIMED_AFTER)
+
+
 def _hold_ups(tx: Transaction, run: Run) -> Iterator[Item]:
     """What keeps the whole run from moving."""
     if run.paused and run.status != "done":
         yield {"kind": "paused", "task_id": None, "summary": run.paused, "command": f"orch resume --run {run.run_id}"}
+    for outage in _outages(tx, run):
+        name, until = outage.client.partition(" ")[0], iso(max(outage.until, tx.now))
+        summary = f"{name} is away, and is tried again in {span(max(0, outage.until - tx.now))}: {outage.reason}"
+        command = f"orch wait --run {run.run_id}"
+        yield {"kind": "limited", "task_id": None, "summary": summary, "command": command, "until": until}
     if run.tip and (stalled := landings.stalled(tx, run)):
         why = "The tip fails its checks by itself." if stalled[0].status == "held" else "Nobody is landing it."
         if run.stuck and clip(run.stuck) != run.paused:
@@ -108,7 +139,7 @@ def _awaited(question: Question) -> AwaitedAnswer:
     }
 
 
-def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int], *, is_paused: bool) -> Iterator[Item]:
+def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int], *, is_held_up: bool) -> Iterator[Item]:
     def item(kind: Kind, task_id: str | None, summary: str | None, verb: str = "retry", flags: str = "") -> Item:
         command = f"orch {verb} --run {run_id} --task {task_id}{flags}" if task_id else "orch question list"
         return {"kind": kind, "task_id": task_id, "summary": summary, "command": command}
@@ -126,7 +157,11 @@ def _items(tx: Transaction, run_id: str, counts: dict[TaskStatus, int], *, is_pa
         yield item("stale", task.task_id, f"{task.claimed_by} went silent.")
     yield from (item("parked", task.task_id, "Its question expired.") for task in in_state("parked"))
     yield from (item("ready", task.task_id, task.title, "dispatch") for task in in_state("ready"))
-    if is_paused:
+    for execution in executions.silent(tx, run_id, MAX_ITEMS) if counts["running"] else ():
+        if (thread := tx.get(Thread, execution.thread_id)).status == "claimed":
+            quiet = span(tx.now - (execution.active_at or execution.started_at))
+            yield item("silent", thread.task_id, f"Its command has written nothing new for {quiet}.", "logs")
+    if is_held_up:
         return
     old = "run_id = ? AND status = 'pending' AND created_at <= ? ORDER BY created_at LIMIT ?"
     for thread in tx.all(Thread, old, run_id, tx.now - UNCLAIMED_AFTER, MAX_ITEMS) if counts["dispatched"] else ():
@@ -157,11 +192,13 @@ def only_the_leader_can_move(tx: Transaction, run: Run) -> bool:
     if sum(counts[status] for status in states.MOVING) <= len(stuck := setbacks.standing(tx, run.run_id, MAX_ITEMS)):
         return bool(stuck or counts["failed"])
     stalled = sum(landing.kind == "result" for landing in landings.stalled(tx, run)) if run.tip else 0
+    if run.is_over_budget:  # no loop will resume these
+        stalled += tx.value(_AWAITING_A_LOOP, run.run_id)
     if counts["running"] > stalled or questions.open_to(tx, run.run_id, "human", 1):
         return False
     if counts["stale"] and tx.first(Task, f"run_id = ? AND status = 'stale' AND {_REPLACED_SOON}", run.run_id):
         return False
-    if counts["dispatched"] and not run.paused and _queue_is_moving(tx, run):
+    if counts["dispatched"] and not run.paused and (_queue_is_moving(tx, run) or _outages(tx, run)):
         return False
     return bool(stalled) or any(counts[status] for status in _NEED_THE_LEADER)
 

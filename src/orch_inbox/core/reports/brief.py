@@ -27,7 +27,7 @@ def write(tx: Transaction, run: Run, thread: Thread, database: str) -> str:
     run_spec, spec = runs.spec(tx, thread.run_id), tasks.spec(tx, thread.task)
     asked = [question for question in questions.of_task(tx, thread.task) if question.status != "withdrawn"]
     sections = {
-        "Your work came back": _what_came_back(tx, thread),
+        "Your work came back": what_came_back(tx, thread),
         "Goal of the run": run_spec.get("goal"),
         "Task": _paragraphs(None if thread.author else run_spec.get("context"), spec.get("body") or spec.get("title")),
         "Recovery: do this instead": spec.get("recovery") if thread.recovery else None,
@@ -57,7 +57,7 @@ def _paragraphs(*texts: str | None) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def _what_came_back(tx: Transaction, thread: Thread) -> str:
+def what_came_back(tx: Transaction, thread: Thread) -> str:
     """Why a result that was handed in is its holder's again."""
     if not thread.handover or thread.is_handed_in or not thread.live:
         return ""
@@ -140,7 +140,9 @@ def _last_attempt(tx: Transaction, thread: Thread) -> str:
 def _ending(tx: Transaction, thread: Thread) -> str:
     reason = f" ({thread.reason})" if thread.reason not in (None, "reported") else ""
     said = _result(tx, thread, thread) or thread.summary
-    ignored = f"\nFiles that git ignores were not carried over from `{thread.folder}`." * bool(thread.branch)
+    ignored = f"\nFiles that git ignores were not carried over from `{thread.folder}`." * bool(
+        thread.branch and thread.folder
+    )
     if aside := thread.what_was_saved().get("set_aside"):
         ignored += f"\nIt left more work, which is not in your folder, in {' and '.join(aside)}."
     return f"Attempt {thread.attempt_no} ended {thread.status}{reason}" + (f": {said}" if said else ".") + ignored
@@ -209,8 +211,12 @@ def _question(question: Question) -> str:
     return f"Q: {form['prompt']}\nA ({question.answered_by}): {forms.say_answer(form, answer, question.note)}{advice}"
 
 
+def identity(thread: Thread, database: str) -> str:
+    return f"--agent {thread.claimed_by or 'NAME'} --thread {thread.thread_id} --db {quote(database)} --json"
+
+
 def _how_to_report(run: Run, thread: Thread, database: str, spec: TaskSpec) -> str:
-    who = f"--agent {thread.claimed_by or 'NAME'} --thread {thread.thread_id} --db {quote(database)} --json"
+    who = identity(thread, database)
     renewal = f" Call it at least every {span(thread.lease)}." if thread.keeper == "worker" and thread.lease else ""
     what = (
         "--verdict approve|changes --summary 'what must change, if anything'"

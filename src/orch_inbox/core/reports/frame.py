@@ -3,6 +3,7 @@
 from orch_inbox.core import states, views
 from orch_inbox.core.kinds import Audience
 from orch_inbox.core.records import Run, Task
+from orch_inbox.core.reports import live
 from orch_inbox.core.reports.attention import Overview
 from orch_inbox.core.tables import events, questions, tasks
 from orch_inbox.core.transaction import ALL, Transaction
@@ -26,6 +27,7 @@ class QuestionLine(TypedDict):
 
 class Frame(Overview):
     tasks: list[TaskLine]
+    live: list[live.LiveAttempt]
     questions: list[QuestionLine]
     events: list[views.EventView]
 
@@ -44,6 +46,7 @@ def of(tx: Transaction, run: Run, overview: Overview, after: int | None) -> Fram
     return {
         **overview,
         "tasks": [{**views.task(task), "age": (tx.now - task.changed_at) // 1000} for task in listed],
+        "live": live.of_run(tx, run.run_id, overview["counts"]),
         "questions": [
             {"question_id": q.question_id, "to": q.audience, "about": q.task_id or q.asked_by, "prompt": q.preview}
             for q in questions.open_around(tx, run.run_id, _LATEST)

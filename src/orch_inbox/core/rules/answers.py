@@ -65,6 +65,10 @@ def answer(tx: Transaction, question: Question, given: Sequence[str], note: str 
     questions.move(tx, question, "answered", said)
     audit.record(tx, "question_answered", question, said)
     _call_off_the_reviewer(tx, question, f"{tx.actor} has given the verdict.")
+    if question.kind == "budget":
+        from orch_inbox.core.rules import budgets
+
+        budgets.on_answer(tx, question)
     if question.task is None:
         return
     task, stop = tx.get(Task, question.task), forms.is_escape(form, chosen)

@@ -2,7 +2,7 @@
 
 from orch_inbox.clock import MINUTE, SECOND
 from orch_inbox.core.kinds import Keeper
-from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.tables import messages, tasks, threads
 from orch_inbox.core.tables.queue import Queue
 from orch_inbox.core.transaction import Transaction
@@ -26,6 +26,8 @@ def next_to_claim(tx: Transaction, queue: Queue, keeper: Keeper) -> Thread | Non
         unattended = keeper == "worker" if thread.keeper == "worker" else not thread.is_under_a_loop(tx.now)
         is_due = thread.status == "answered" and thread.thread_id not in put_off
         if is_due and unattended and queue.run_id in (None, thread.run_id):
+            if keeper == "loop" and tx.get(Run, thread.run_id).is_over_budget:
+                continue
             return thread
     first = next(iter(queue.head(tx, 1)), None)
     is_held_up = first and first.run_id in full and not first.author  # a review is what lets the others land

@@ -130,7 +130,6 @@ def cancel_run(tx: Transaction, run: Run, note: str | None) -> list[Task]:
         raise OrchError("wrong_state", f"run {run.run_id} is already done")
     landing = {decided.task for decided in landings.with_status(tx, run.run_id, "decided")}
     unfinished = _cancel(tx, [task for task in tasks.unfinished(tx, run.run_id) if task.id not in landing], note)
-    runs.resume(tx, run)
     for question in questions.unsettled_in(tx, run.run_id):
         questions.move(tx, question, "withdrawn")
     runs.move(tx, run, "cancelled", note and clip(note))
@@ -155,7 +154,14 @@ def pause(tx: Transaction, run: Run, note: str | None) -> None:
         runs.pause(tx, run, f"Paused by {tx.actor}" + (f": {note}" if note else "."))
 
 
-def resume(tx: Transaction, run: Run) -> None:
+def resume(tx: Transaction, run: Run, *, confirmed: bool) -> None:
+    from orch_inbox.core.rules import budgets, outages
+
+    if run.is_over_budget and run.paused:
+        require_confirmation(confirmed, f"run {run.run_id} has used up its budget, and granting as much again")
+        audit.record(tx, "budget_granted", run, run.paused)
+        budgets.grant(tx, run)
+    outages.try_at_once(tx)
     runs.resume(tx, run)
     landings.try_again(tx, run)
 

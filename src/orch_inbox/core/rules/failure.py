@@ -1,12 +1,14 @@
 """What follows when an attempt does not succeed."""
 
 from orch_inbox.core.kinds import Reason
-from orch_inbox.core.records import Task, Thread
+from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.rules import progress
-from orch_inbox.core.tables import tasks, threads
+from orch_inbox.core.tables import runs, tasks, threads
 from orch_inbox.core.tables.queue import RECOVERY_RUNNER
 from orch_inbox.core.transaction import Transaction
 from orch_inbox.text import clip
+
+MAX_UNPREPARED = 3
 
 
 def fail_attempt(tx: Transaction, thread: Thread, reason: Reason, summary: str) -> None:
@@ -14,6 +16,16 @@ def fail_attempt(tx: Transaction, thread: Thread, reason: Reason, summary: str) 
     progress.withdraw_questions(tx, [task])
     threads.finish(tx, [thread], "failed", reason, clip(summary))
     go_on(tx, task, summary)
+
+
+def fail_to_prepare(tx: Transaction, thread: Thread, why: str) -> None:
+    """If that happens again and again, the cause is not the tasks', and would fail them all."""
+    run = tx.get(Run, thread.run_id)
+    run.unprepared += 1
+    tx.save(run)
+    if run.unprepared >= MAX_UNPREPARED and not run.paused:
+        runs.pause(tx, run, f"{run.unprepared} folders in a row could not be prepared. {why.partition(': ')[2]}")
+    fail_attempt(tx, thread, "prepare_failed", why)
 
 
 def has_fallback(task: Task) -> bool:

@@ -19,7 +19,7 @@ def take(tx: Transaction, thread: Thread, submitted: Submission, handover: Hando
         results.record(tx, thread, report)
         return
     run = tx.get(Run, thread.run_id)
-    if (reviewer := reviewer_of(tx, run, thread)) or run.tip:
+    if (reviewer := reviewer_of(tx, run, thread)) or run.tip or handover:
         claims.touch(tx, thread)
         thread.submission, thread.handover = jsontext.dumps(submitted), jsontext.dumps(handover)
     if conflicts := handover.get("conflicts"):

@@ -5,6 +5,7 @@ from orch_inbox.core.kinds import Stage
 from orch_inbox.core.records import Landing, Run, Task, Thread
 from orch_inbox.core.reports import returns
 from orch_inbox.core.rules import controls, edits, failure, progress, results
+from orch_inbox.core.rules.supervision import MAX_OWN_FAULTS
 from orch_inbox.core.specs import TaskSpec
 from orch_inbox.core.tables import landings, messages, runs, tasks, threads
 from orch_inbox.core.tables.queue import RECOVERY_RUNNER
@@ -12,7 +13,6 @@ from orch_inbox.core.transaction import Transaction
 from orch_inbox.errors import ErrorView
 from orch_inbox.text import clip
 
-MAX_OWN_FAULTS = 3
 FAILING_TIP = "The tip fails by itself"
 
 

@@ -74,6 +74,10 @@ def record(tx: Transaction, thread: Thread, reported: Report, more_concerns: Seq
         concerns.append("It ended without having read a message from the leader.")
     if thread.recovery:
         concerns.append("Done by its recovery, after the ordinary attempts failed.")
+    if changed := thread.handed_over().get("files"):
+        from orch_inbox.core.tables import files
+
+        files.add(tx, task.id, changed)
     threads.finish(tx, [thread], "done", None, clip(reported["summary"]))
     progress.finish(tx, task, "done", reported["summary"], concerns)
     progress.release_dependents(tx, task)

@@ -2,8 +2,10 @@
 
 from orch_inbox.core.records import Thread
 from orch_inbox.core.rules import claims, failure
-from orch_inbox.core.tables import threads
+from orch_inbox.core.tables import messages, threads
 from orch_inbox.core.transaction import Transaction
+
+MAX_OWN_FAULTS = 3
 
 
 def heartbeat(tx: Transaction, thread: Thread) -> None:
@@ -12,9 +14,22 @@ def heartbeat(tx: Transaction, thread: Thread) -> None:
         thread.loop_alive_until = tx.now + thread.lease  # also once it has ended, while its command may still run
         tx.save(thread)
         claims.renew(tx, thread)
-        for other in threads.answered_for(tx, thread.holder):  # these wait for a slot of this loop
-            if other.keeper == "nobody" and (other.lease_until or 0) - tx.now < other.lease / 2:
-                claims.renew(tx, other)
+        for other in running_out(tx, thread.holder):
+            claims.renew(tx, other)
+
+
+def running_out(tx: Transaction, agent: str) -> list[Thread]:
+    """The threads that wait for this agent's loop to get to them, and whose leases it must renew meanwhile."""
+    waiting = [thread for thread in threads.answered_for(tx, agent) if thread.keeper == "nobody"]
+    return [thread for thread in waiting if (thread.lease_until or 0) - tx.now < thread.lease / 2]
+
+
+def leave_news(tx: Transaction, thread: Thread, words: str, *, is_its_fault: bool) -> None:
+    """For the next turn of its client. Until that, the thread is like one that has been answered."""
+    if thread.live and thread.status == "claimed" and not thread.is_handed_in:
+        messages.add(tx, thread, "reminder", "holder", body=words)
+        thread.status, thread.blocked_at, thread.own_faults = "answered", tx.now, thread.own_faults + is_its_fault
+        threads.save(tx, thread)
 
 
 def suspend(tx: Transaction, thread: Thread) -> None:

@@ -98,6 +98,12 @@ def withdraw_for(tx: Transaction, tasks: Sequence[Task]) -> list[Question]:
     return unsettled
 
 
+def withdraw_budgets(tx: Transaction, run_id: str) -> None:
+    for question in unsettled_in(tx, run_id):
+        if question.kind == "budget":
+            move(tx, question, "withdrawn")
+
+
 def unsettled_in(tx: Transaction, run_id: str) -> list[Question]:
     return tx.all(Question, f"run_id = ? AND {_UNSETTLED}", run_id)
 
@@ -136,7 +142,8 @@ def open_around(tx: Transaction, run_id: str, limit: int) -> list[Question]:
 
 
 def holding_up_tasks(tx: Transaction, run_id: str | None, limit: int) -> list[Question]:
-    where = "status = 'open' AND task IS NOT NULL AND audience <> 'reviewer' AND ? IN ('', run_id) ORDER BY seq LIMIT ?"
+    about_work = "(task IS NOT NULL OR kind = 'budget') AND audience <> 'reviewer'"
+    where = f"status = 'open' AND {about_work} AND ? IN ('', run_id) ORDER BY seq LIMIT ?"
     return tx.all(Question, where, run_id or "", limit)
 
 

@@ -2,7 +2,8 @@
 
 from orch_inbox.core.records import ANYONE, Run, Thread
 from orch_inbox.core.transaction import Transaction
-from orch_inbox.typing_lite import Sequence
+from orch_inbox.errors import OrchError
+from orch_inbox.typing_lite import Callable, Sequence
 
 RECOVERY_RUNNER = "(recovery)"
 """Holds the attempts that are a `recovery_command`. It is not a valid name, so no agent can claim one."""
@@ -18,6 +19,7 @@ class Queue:
         self.jobs = jobs
         self.run_id = run_id
         self.passed_over: list[str] = []  # runs whose work cannot be done here
+        self.objection: Callable[[Run], OrchError | None] = lambda run: None  # why it cannot work for that run
         self._any_role = "*" in roles
         self._names = [agent] if agent == RECOVERY_RUNNER else list(dict.fromkeys((ANYONE, agent, *roles)))
 

@@ -6,7 +6,9 @@ from orch_inbox.core.kinds import EventType
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.specs import RunSpec, TaskSpec
 from orch_inbox.core.states import RunStatus, TaskStatus
+from orch_inbox.core.tables import questions
 from orch_inbox.core.transaction import ALL, Transaction
+from orch_inbox.core.usage import from_dollars
 from orch_inbox.errors import OrchError
 from orch_inbox.store import location
 from orch_inbox.text import clip
@@ -83,6 +85,8 @@ def create(tx: Transaction, run_id: str, wanted: RunSpec, workspace: str, base_c
             subfolder=workspace.removeprefix(location.checkout_root(workspace) or workspace),
             base_commit=base_commit,
             review=wanted.get("review"),
+            cost_limit=from_dollars(wanted.get("max_cost", 0)) or None,
+            token_limit=wanted.get("max_tokens"),
             tip=base_commit if wanted.get("land") else None,
             created_at=tx.now,
         )
@@ -95,6 +99,9 @@ def create(tx: Transaction, run_id: str, wanted: RunSpec, workspace: str, base_c
 def move(tx: Transaction, run: Run, status: RunStatus, summary: str | None = None) -> None:
     run.status, run.ended_at = status, None if status == "active" else tx.now
     run.version += 1
+    if run.paused and status in ("done", "cancelled"):
+        run.paused = None
+        questions.withdraw_budgets(tx, run.run_id)
     tx.save(run)
     if status != "active":
         tx.emit(_EVENTS[status], run.run_id, summary, version=run.version)
@@ -108,7 +115,7 @@ def pause(tx: Transaction, run: Run, reason: str) -> None:
 
 def resume(tx: Transaction, run: Run) -> None:
     if run.paused:
-        run.paused = None
+        run.paused, run.unprepared = None, 0
         tx.save(run)
         tx.emit("run_resumed", run.run_id)
 
@@ -150,7 +157,7 @@ def _status(counts: dict[TaskStatus, int]) -> RunStatus:
 
 def delete(tx: Transaction, run: Run) -> None:
     tx.execute("DELETE FROM mail WHERE question_id IN (SELECT question_id FROM questions WHERE run_id = ?)", run.run_id)
-    for table in ("mail", "executions", "messages", "threads", "dependencies", "task_specs"):
+    for table in ("mail", "executions", "files", "messages", "threads", "dependencies", "task_specs"):
         tx.execute(f"DELETE FROM {table} WHERE task IN (SELECT id FROM tasks WHERE run_id = ?)", run.run_id)
     for table in (
         "landings",

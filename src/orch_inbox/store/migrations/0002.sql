@@ -84,20 +84,60 @@ CREATE TABLE spares (
 ) WITHOUT ROWID;
 CREATE INDEX spares_by_run ON spares (run_id);
 
--- One start of a loop's command for a thread.
+-- One start of a loop's command for a thread. A cost is in billionths of a dollar, and a figure that is not known is NULL.
 CREATE TABLE executions (
   execution_id SERIAL PRIMARY KEY,
   task INTEGER NOT NULL REFERENCES tasks (id),
+  run_id TEXT NOT NULL,
   thread_id TEXT NOT NULL,
   loop_id TEXT NOT NULL,
-  client TEXT,
+  client TEXT NOT NULL,
+  folder TEXT NOT NULL,
+  session TEXT,
   started_at INTEGER NOT NULL,
+  activity TEXT,
+  active_at INTEGER,
+  silent_at INTEGER,
+  input_tokens INTEGER,
+  output_tokens INTEGER,
+  cost INTEGER,
+  denied TEXT,
   ended_at INTEGER,
   ending TEXT,
   exit_status INTEGER,
   CHECK ((ended_at IS NULL) = (ending IS NULL))
 );
 CREATE INDEX executions_by_task ON executions (task, execution_id);
+CREATE INDEX executions_silent ON executions (run_id, silent_at) WHERE silent_at IS NOT NULL;
+CREATE INDEX executions_denied ON executions (run_id) WHERE denied IS NOT NULL;
+CREATE INDEX executions_unpriced ON executions (run_id) WHERE cost IS NULL AND output_tokens > 0;
+ALTER TABLE threads ADD COLUMN own_faults INTEGER NOT NULL DEFAULT 0;
+
+-- What a run has used, and how much it may.
+ALTER TABLE runs ADD COLUMN input_tokens INTEGER;
+ALTER TABLE runs ADD COLUMN output_tokens INTEGER;
+ALTER TABLE runs ADD COLUMN cost INTEGER;
+ALTER TABLE runs ADD COLUMN token_limit INTEGER;
+ALTER TABLE runs ADD COLUMN cost_limit INTEGER;
+ALTER TABLE runs ADD COLUMN unprepared INTEGER NOT NULL DEFAULT 0;
+
+-- A client whose model is away.
+CREATE TABLE outages (
+  client TEXT PRIMARY KEY,
+  reason TEXT NOT NULL,
+  since INTEGER NOT NULL,
+  until INTEGER NOT NULL,
+  pause INTEGER NOT NULL,
+  probe TEXT
+) WITHOUT ROWID;
+
+-- The files that a done task has changed.
+CREATE TABLE files (
+  task INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  PRIMARY KEY (task, path)
+) WITHOUT ROWID;
+CREATE INDEX files_by_path ON files (path);
 
 -- What an agent has still to be shown: a message, or how its question ended. A row goes once it has been shown.
 -- It is for the holder of a thread, for the next holder of a task, or for an agent that asked with no thread.

@@ -3,7 +3,7 @@
 import { act, call } from "./api.js";
 import { ago, byId, draw, h, pill, timeLeft } from "./dom.js";
 
-const KINDS = { approval: "Command", gate: "Gate", clarify: "Clarification", question: "Question", review: "Review" };
+const KINDS = { approval: "Command", gate: "Gate", clarify: "Clarification", question: "Question", review: "Review", budget: "Budget" };
 const cards = new Map();
 
 export async function refreshCards() {
@@ -76,7 +76,7 @@ function choices(q) {
     const look = option.id === q.escape ? ".escape" : option.id === q.recommended ? ".primary" : "";
     return h(`button.choice${look}`, { type: "button", onclick: () => answer(q, [option.id]) }, face(option));
   };
-  if (!q.multi) return h(["gate", "approval"].includes(q.kind) ? "div.choices.pair" : "div.choices", {}, q.options.map(button));
+  if (!q.multi) return h(["gate", "approval", "budget"].includes(q.kind) ? "div.choices.pair" : "div.choices", {}, q.options.map(button));
   const boxes = q.options.filter((option) => option.id !== q.escape).map((option) =>
     h("label.choice.tick", {}, h("input", { type: "checkbox", name: "answer", value: option.id }), h("span", {}, face(option))));
   return form(q, boxes, q.options.filter((option) => option.id === q.escape).map(button));

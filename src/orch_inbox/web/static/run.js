@@ -44,7 +44,7 @@ function panel(status, picture, view, go) {
     onclick: () => go({ run: run.run_id, status: view.status === state ? undefined : state }),
   }, `${counts[state].toLocaleString()} ${state}`);
   return h("div.panel", {},
-    h("header", {}, h("h3.grow", {}, run.goal || run.run_id), pill(run.status),
+    h("header", {}, h("h3.grow", {}, run.goal || run.run_id), pill(run.status, inWords(run)),
       ["active", "failed"].includes(run.status) && h("button.quiet", { "data-key": "cancel run", onclick: cancel }, "Cancel run")),
     h("div.bar", {}, present.map((state) => {
       const part = h("span", { "data-state": state });
@@ -58,6 +58,9 @@ function panel(status, picture, view, go) {
     page.next && h("button.more", { "data-key": "more", onclick: () => go({ ...view, rows: tasks.length + 4 * ROWS }) },
       `Show more of the ${page.total.toLocaleString()}`));
 }
+
+const inWords = ({ status, paused, without = {} }) => paused && status === "active" ? "paused"
+  : [status, ...Object.entries(without).map(([state, count]) => `${count.toLocaleString()} ${state}`)].join(", ");
 
 const stuck = (item, run) => h("div.stuck", { "data-state": item.kind },
   h("span.grow.clip", {}, h("strong", {}, `${item.task_id} `), item.kind === "failed" ? "failed: " : "is stale: ", item.summary),
