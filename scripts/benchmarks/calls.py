@@ -39,6 +39,9 @@ def play(place, n, run="r"):
     call("orch", "run create", f"--run {run}{n}")
     call("orch", "run list")
     call("orch", "run delete", f"--run {run}{n} --confirm")
+    call("orch", "report", f"--run {run}")
+    place("orch search step", "orch search, with many matches")
+    place("orch search nowhere", "orch search, with none")
     place.run(f"orch status --run {run}", "orch status, for people")
     place.run(f"inbox show --thread {thread}", "inbox show, for people")
 

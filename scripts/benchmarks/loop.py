@@ -1,8 +1,15 @@
 """The worker loop and code mode"""
 
+from pathlib import Path
+
 from benchmarks.measure import ASSETS, Place, table
 
 TASKS = 200
+FLOODS = {
+    "one event": """echo '{"type":"agent_start"}'""",
+    "1 GB of events": """yes '{"type":"new","text":"'$(printf %01000d 0)'"}' | head -c 1G""",
+    "one line of 100 MB": "head -c 100M /dev/zero | tr '\\0' x",
+}
 
 
 def repository(folder, files, programs=ASSETS):
@@ -46,6 +53,15 @@ def run(scratch, rounds):
         place(f"orch task add --run r --task {size} --dispatch")
         peak = place.peak_mb(f"inbox work --json --agent w --once -- sh -c 'yes | head -c {size}'")
         print(f"- Peak memory with a command that prints {size}B: {peak:.1f} MB.")
+    (scratch / "bin").mkdir()
+    place.env["PATH"] += f":{scratch}/bin"
+    for task, (what, script) in enumerate(FLOODS.items()):
+        (scratch / "bin/pi").write_text(f"#!/bin/sh\n{script}\necho; echo STATUS: DONE\n")
+        (scratch / "bin/pi").chmod(0o755)
+        place(f"orch task add --run r --task flood{task} --dispatch")
+        peak = place.peak_mb("inbox work --json --agent w --once --client pi")
+        log = Path(place(f"orch logs --run r --task flood{task}")["log"]).stat().st_size / 2**20
+        print(f"- With a client that writes {what}: {peak:.1f} MB, and a log of {log:.1f} MiB.")
     print()
     rows = [
         (f"{files:,}", *code_claim(repository(scratch / str(files), files), n))

@@ -44,7 +44,7 @@ def test_exit_75_uses_up_nothing_and_two_loops_try_one_task_at_a_time(repo, shel
     out = repo.parent
     add(shell, *"abcd", flags="--execution-mode code --on-failure skip")
     script = f"""echo x >> "$ORCH_TASK"; [ -e {out}/back ] && exit
-        [ -e {out}/limited ] && {{ mkdir {out}/probing || touch {out}/twice; sleep 0.3; rmdir {out}/probing; touch {out}/back; }}
+        cd {out}; [ -e limited ] && {{ mkdir probing || touch twice; sleep 0.3; rmdir probing; touch back; }}
         echo Try later; exit 75"""
     loops = [loop(shell, script, "--drain --jobs 2") for _ in range(2)]
     [item] = eventually(lambda: [item for item in attention(shell) if not shell("orch status")["live"]])
@@ -193,7 +193,8 @@ def test_a_server_in_a_session_of_its_own_ends_with_the_attempt(repo, shell):
     run.work(f"{serve}; touch a")
     run.finish("by-hand", {"b": "1"})
     run.orch("cleanup")
-    assert len(started := pids.read_text().split()) >= 12
+    started = pids.read_text().split()
+    assert len(started) >= 12
     eventually(lambda: not any(map(is_running, started)))
 
 

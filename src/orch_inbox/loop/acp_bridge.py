@@ -107,7 +107,7 @@ async def _take_a_turn(settings: dict[str, Any], command: list[str], prompt: str
         session = await _open_the_session(connection, settings["session"], settings["model"])
         _tell("session", id=session)
         client.is_listening = True
-        answer = await connection.prompt(session_id=session, prompt=[acp.text_block(prompt)])
+        answer = await connection.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=prompt)])
         client.flush()
         if used := answer.usage:
             cached = (used.cached_read_tokens or 0) + (used.cached_write_tokens or 0)
