@@ -11,6 +11,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+MOSTLY_GIT = ("attempts", "git", "landing", "loop", "pipeline")  # only --full runs these on PostgreSQL too
 
 
 def pytest_configure(config):
@@ -37,7 +38,9 @@ def pytest_generate_tests(metafunc):
     """Whatever uses a database runs on both, unless it is about the SQLite file or has nothing to do with either."""
     if "engine" in metafunc.fixturenames:
         only = metafunc.definition.get_closest_marker("engine")
-        metafunc.parametrize("engine", only.args if only else ("sqlite", "postgres"))
+        is_mostly_git = metafunc.definition.path.parent.name in MOSTLY_GIT
+        second = pytest.param("postgres", marks=[pytest.mark.slow] * is_mostly_git)
+        metafunc.parametrize("engine", only.args if only else ("sqlite", second))
 
 
 @pytest.fixture(scope="session")

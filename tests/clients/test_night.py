@@ -116,6 +116,7 @@ def test_tokens_are_counted_across_a_kill_and_a_retry(project: Project, model: S
     assert reply_of(loop)["ok"]
     assert attempts(project) == ["released" if killed == "loop" else "exit", "done"]
     assert_counted(project, model)
+    assert len(model.requests) == (4 if killed == "loop" else 6), "only a new attempt begins the conversation again"
 
 
 @sandboxed

@@ -1,6 +1,7 @@
 """Nothing that a loop's command does can eat the queue, hang for ever, or fill the disk."""
 
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -218,10 +219,7 @@ def test_a_command_that_reports_no_cost_refuses_a_run_with_only_a_cost_limit(she
 def test_a_token_budget_can_be_raised_or_granted_again(shell, folder):
     add(shell, *"abc")
     shell("orch run edit --run r --max-tokens 10")
-    script = """
-used = dict(input=5, output=7, cacheRead=0, cacheWrite=0, cost={'total': 0.5}); say(type='session', id='s')
-say(type='message_end', message=dict(role='assistant', content='STATUS: DONE', usage=used, stopReason='stop'))"""
-    as_pi(shell, folder, script)
+    as_pi(shell, folder, PAID + FINISH)
     working = shell.start("inbox work --agent w --drain --client pi --json")
 
     def is_asked_after(done):
@@ -235,6 +233,89 @@ say(type='message_end', message=dict(role='assistant', content='STATUS: DONE', u
     shell("orch resume --run r --confirm")
     assert reply_of(working)["data"]["counts"] == {"done": 3}
     assert (shell("orch report")["totals"]["cost_usd"], shell("orch question list")["questions"]) == (1.5, [])
+
+
+PAID = "used = dict(input=5, output=7, cacheRead=0, cacheWrite=0, cost={'total': 0.5}); say(type='session', id='s')\n"
+FINISH = (
+    "say(type='message_end', message=dict(role='assistant', content='STATUS: DONE', usage=used, stopReason='stop'))"
+)
+
+
+@sqlite_only
+def test_a_grant_does_not_lift_a_pause_by_hand(shell, folder):
+    add(shell, *"ab")
+    shell("orch run edit --run r --max-tokens 10")
+    as_pi(shell, folder, PAID + FINISH)
+    shell("inbox work --agent w --once --client pi")
+    assert attention(shell)[0]["command"] == "orch resume --run r --confirm"
+    shell("orch pause --run r --note Later")
+    assert shell("orch run edit --run r --max-tokens 100")["run"]["paused"]["reason"].endswith("Later")
+
+
+@sqlite_only
+def test_the_next_attempt_lets_the_last_client_say_what_it_has_used(shell, folder):
+    add(shell, "a", flags="--max-attempts 2")
+    as_pi(shell, folder, f"import os; os.system('inbox fail --summary No'); time.sleep(0.5)\n{PAID}{FINISH}")
+    shell.run("inbox work --agent w --drain --jobs 2 --client pi")
+    assert shell("orch report")["totals"]["cost_usd"] == 1
+
+
+@sqlite_only
+def test_a_log_has_no_credential_and_broken_text_stops_nothing(shell, folder):
+    add(shell, "a")
+    script = r"""import os
+for half in os.environ['MY_TOKEN'][:9], os.environ['MY_TOKEN'][9:] + '\n':
+    print(half, end='', flush=True, file=sys.stderr); time.sleep(0.1)
+key = '-----BEGIN RSA PRIVATE KEY-----\n' + ('MIIEow0q' * 8 + '\n') * 30 + '-----END RSA PRIVATE KEY-----'
+say(type='tool_execution_end', toolCallId='c', result={'content': key})
+"""
+    as_pi(shell, folder, script + PAID + FINISH.replace("'STATUS", r"'\ud83d \0 \U0001f600 \\u0000\nSTATUS"))
+    shell.run("sh -c", "MY_TOKEN=zq81hunter2hunter2xyzw inbox work --agent w --drain --client pi")
+    lines = shell("orch logs --run r --task a")["lines"]
+    assert {"[redacted]", "\ufffd \ufffd \U0001f600 \\u0000"} <= set(lines)
+    assert not any("MIIE" in line or "hunter" in line for line in lines)
+    assert shell.task("a")["task"]["status"] == "done"
+
+
+@sqlite_only
+def test_a_task_that_always_meets_an_outage_blocks_no_other(shell):
+    add(shell, "good")
+    add(shell, "bad", flags="--priority 5")
+    working = loop(shell, '[ "$ORCH_TASK" = good ] || exit 75')
+    eventually(lambda: shell.task("good")["task"]["status"] == "done")
+    shell("orch cancel --run r --task bad")
+    assert reply_of(working)["data"]["counts"]["done"] == 1
+
+
+@sqlite_only
+@pytest.mark.parametrize("flags", ["", "-- --no-session"])
+def test_after_ctrl_c_the_session_goes_on_in_its_folder_with_set_up_run_again(repo, shell, flags):
+    out = repo.parent
+    Run(shell, "--land", "--setup", f"echo >> {out}/set-ups").add("a")
+    script = f"""import os; is_new = not os.path.exists('a'); open('a', 'w')
+open('{out}/told', 'w').write(sys.stdin.read())
+{PAID}if is_new: say(type='tool_execution_start', toolCallId='c', toolName='nap', args={{}}); time.sleep(300)
+{FINISH}"""
+    as_pi(shell, out, script)
+    working = shell.start(f"inbox work --agent w --drain --run s --json --client pi {flags}")
+    eventually(lambda: [live for live in shell("orch status")["live"] if live["activity"] == "$ nap"])
+    working.send_signal(signal.SIGINT)
+    assert reply_of(working)["error"]["code"] == "interrupted"
+    assert shell(f"inbox work --agent w --drain --run s --json --client pi {flags}")["counts"] == {"done": 1}
+    assert (out / "told").read_text().startswith("You were interrupted") == (not flags)
+    assert (out / "set-ups").read_text() == "\n\n"
+
+
+@sqlite_only
+def test_a_run_that_the_loop_refuses_stops_no_work_for_another(shell, folder):
+    add(shell, "a")
+    working = loop(shell, "touch begun; until [ -e go ]; do sleep 0.05; done; sleep 0.5", "--drain --jobs 2")
+    eventually((folder / "begun").exists)
+    shell("orch run create --run s --max-cost 1")
+    shell("orch task add --run s --task b --dispatch")
+    (folder / "go").touch()
+    assert reply_of(working)["error"]["code"] == "cannot_start"
+    assert shell.task("a")["task"]["status"] == "done"
 
 
 def test_agents_says_what_has_become_of_each_thread(team):

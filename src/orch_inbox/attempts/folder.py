@@ -39,17 +39,30 @@ def assign(ctx: Context, tx: Transaction, thread: Thread) -> None:
 
 
 def _take_over_the_last_folder(tx: Transaction, thread: Thread) -> bool:
-    """After an outage it goes on just where the last attempt was, so that the client's session still fits."""
+    """It goes on just where the last attempt was cut off, so that the client's session still fits."""
     last, started = threads.of_task(tx, thread.task)[-2], executions.of_task(tx, thread.task)
-    was_cut_off = bool(started) and (started[-1].thread_id, started[-1].ending) == (last.thread_id, "outage")
+    was_cut_off = bool(started) and started[-1].thread_id == last.thread_id and executions.was_cut_off(started[-1])
     is_here = last.checkout == thread.checkout and os.path.isdir(last.folder or "") and last.stage == "working"
     if was_cut_off and is_here:
         thread.folder, thread.branch, thread.start_commit = last.folder, last.branch, last.start_commit
         thread.built_on, thread.conflicts, thread.landed_before = last.built_on, last.conflicts, last.landed_before
-        thread.result_commit, thread.port, thread.own_faults = last.result_commit, last.port, last.own_faults
+        thread.result_commit, thread.own_faults = last.result_commit, last.own_faults
         last.folder = None
         tx.save(last)
     return was_cut_off and is_here
+
+
+def set_up_again(ctx: Context, thread: Thread) -> None:
+    """In a folder that was taken over, since the servers that set-up starts end with each attempt."""
+    with ctx.read() as tx:
+        command = runs.spec(tx, thread.run_id).get("setup")
+    worktree = work.worktree_of(ctx, thread)
+    with worktree.lock():
+        if command and worktree.exists:
+            Account(ctx, thread, worktree).note_an_interrupted_check()
+            Account(ctx, thread, worktree).before_a_command()
+            children.run_shell(ctx, thread, command)  # if half-done work fails it, only the worker can mend that
+            Account(ctx, thread, worktree).after_a_command(set_up=True)
 
 
 def _needs_a_worktree(tx: Transaction, thread: Thread) -> bool:

@@ -1,4 +1,4 @@
-"""Reading the log of a loop's command. It holds whatever was printed, so it is redacted on the way out."""
+"""Reading the log of a loop's command. Credentials that are known by their shape are masked on the way out."""
 
 import os
 

@@ -34,9 +34,9 @@ class AcpReader(EventReader):
             case "denied":
                 self.was_denied(event["what"])
             case "cost":
-                self.session_usage = Usage(cost=from_dollars(event["dollars"]) or None)
+                self.session_usage = self.session_usage.at_least(Usage(cost=from_dollars(event["dollars"]) or None))
             case "tokens":
-                self.usage = Usage(event["input"], event["output"])
+                self.session_usage = self.session_usage.at_least(Usage(event["input"], event["output"]))
             case "error":
                 self.meets(Trouble(event["kind"], event["message"]) if event["kind"] else trouble.of(event["message"]))
             case "end":
@@ -50,7 +50,7 @@ class OpenCodeReader(AcpReader):
     def on_event(self, event: Data) -> bool:
         if event["type"] == "session":
             self.usage = Usage(0, 0)
-        return event["type"] == "tokens" or super().on_event(event)  # its figure is only that of the last request
+        return super().on_event(event)
 
     def on_complaint(self, line: str) -> None:
         """It waits out a limit in silence, and only its log tells."""

@@ -52,6 +52,7 @@ class Driver:
     reports_cost = True
     records_are_cheap = False  # to read while it runs
     speaks_acp = False
+    forgetful_flags: tuple[str, ...] = ()  # with these, it keeps no session
     stop_signal = SIGTERM
     not_logged_in: str | None = None  # a pattern for what it writes if it ends before its first event
 

@@ -27,6 +27,7 @@ class Claude(hook_settings.HookedAdapter):
     guard_file = ".claude/settings.local.json"  # since the hook names paths of this machine
     not_logged_in = r"please run /login|^(not logged in|invalid api key|failed to authenticate|api error: 401)"
     reader = claude_events.ClaudeReader
+    forgetful_flags = ("--no-session-persistence",)
     stop_signal = SIGINT  # after which it still reports its cost
 
     def command(self, executable: str, needs: Needs, given: Given) -> list[str]:

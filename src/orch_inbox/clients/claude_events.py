@@ -48,6 +48,8 @@ class ClaudeReader(EventReader):
                 self._conclude(event)
             case ("tool_progress", _) | ("system", "status"):
                 pass  # a timer sends these, so they are no sign of life
+            case "system", "task_started" | "task_notification":
+                pass  # the call and its result say as much
             case _:
                 return False
         return True
@@ -68,7 +70,8 @@ class ClaudeReader(EventReader):
         if not result.get("is_error"):
             self.final_words = result.get("result") or self.final_words
         elif not self.trouble:
-            message = result.get("result") or " ".join(result.get("errors", ())) or result.get("subtype", "")
+            errors = [error for error in result.get("errors", ()) if not error.startswith("[ede_diagnostic]")]
+            message = result.get("result") or " ".join(errors) or "The turn was cut short."
             self.meets(Trouble("no_session" if message.startswith("No conversation found") else "error", message))
         self.ends()
 

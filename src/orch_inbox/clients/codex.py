@@ -21,6 +21,7 @@ class Codex(hook_settings.HookedAdapter):
     guard_file = ".codex/hooks.json"
     not_logged_in = r"^error: .*(401 unauthorized|missing environment variable|not logged in|sign in again|codex login)"
     reader = codex_events.CodexReader
+    forgetful_flags = ("--ephemeral",)
     reports_cost = False
     records_are_cheap = True
 

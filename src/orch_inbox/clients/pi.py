@@ -19,6 +19,7 @@ class Pi(Adapter):
         r"^(no api key|no models available|authentication failed|oauth refresh failed|401\b|.* api error \(401\))"
     )
     reader = PiReader
+    forgetful_flags = ("--no-session",)
 
     def command(self, executable: str, needs: Needs, given: Given) -> list[str]:
         session = given.default("--session-id", needs.session, "--no-session")

@@ -18,6 +18,9 @@ STATUS = re.compile(
 _LONGEST_EVENT = 4 * MIB
 _LOGGED_OF_AN_EVENT = 4000
 _MOST_DENIED = 20
+ROOM_FOR_A_SECRET = 20_000
+# JSON can hold NUL and half of an emoji, and a database cannot. The group is what only looks like those.
+_UNSTORABLE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..|\\u0000", re.IGNORECASE)
 
 
 class Lines:
@@ -41,8 +44,8 @@ class Lines:
 class Reader:
     """Of plain text. One thread feeds it, and another looks at its fields."""
 
-    def __init__(self, log: Callable[[bytes], None], wake: Callable[[], None]) -> None:
-        self._log, self._wake = log, wake
+    def __init__(self, log: Callable[[bytes], None], wake: Callable[[], None], redact: Callable[[str], str]) -> None:
+        self._log, self._wake, self._redact = log, wake, redact
         self._text = Lines(self._look_for_a_status, _LOGGED_OF_AN_EVENT)
         self.sinks: list[Callable[[bytes], None]] = [self._take_text]  # one for stdout, and any other for stderr
         self.tail = Tail()  # of what is no event
@@ -77,8 +80,8 @@ class Reader:
 class EventReader(Reader):
     """Of a JSON object on each line. What it knows it logs in words, and anything else as it came."""
 
-    def __init__(self, log: Callable[[bytes], None], wake: Callable[[], None]) -> None:
-        super().__init__(log, wake)
+    def __init__(self, log: Callable[[bytes], None], wake: Callable[[], None], redact: Callable[[str], str]) -> None:
+        super().__init__(log, wake, redact)
         self._streams = [Lines(self._take_events, _LONGEST_EVENT), Lines(self._take_complaints, _LOGGED_OF_AN_EVENT)]
         self.sinks = [stream.add for stream in self._streams]
 
@@ -110,28 +113,33 @@ class EventReader(Reader):
         self.is_thinking()
         self.tools.add(call)
         self.final_words, self.activity, self.trouble = None, f"$ {what}", None
-        self._write(f"$ {clip(what, _LOGGED_OF_AN_EVENT)}")
+        self._write(f"$ {clip(self._masked(what), _LOGGED_OF_AN_EVENT)}")
         self._wake()
 
     def got(self, call: str, output: str) -> None:
         self.heard_at, self.activity = time.monotonic(), "Thinking"
         self.tools.discard(call)
-        if output := output[-1000:].strip():
+        if output := self._redact(output[-ROOM_FOR_A_SECRET:])[-1000:].strip():
             self._write("\n".join(f"    {line}" for line in output.splitlines()[-10:]))
 
     def was_denied(self, what: str) -> None:
+        what = clip(self._masked(what), 300)
         if len(self.denied) < _MOST_DENIED and what not in self.denied:
-            self.denied = [*self.denied, clip(what, 300)]
-        self._write(f"Denied: {clip(what)}")
+            self.denied = [*self.denied, what]
+        self._write(f"Denied: {what}")
 
     def meets(self, trouble: Trouble, *, must_stop: bool = False) -> None:
         self.trouble, self.must_stop = trouble, must_stop
-        self._write(f"Error: {clip(trouble.message)}")
+        self._write(f"Error: {clip(self._masked(trouble.message))}")
         self._wake()
 
     def ends(self) -> None:
         self.is_over, self.heard_at = True, time.monotonic()
         self._wake()
+
+    def _masked(self, text: str) -> str:
+        """Its start, redacted before it is clipped, since half of a credential is not recognised."""
+        return self._redact(text[:ROOM_FOR_A_SECRET])
 
     def _write(self, text: str) -> None:
         self._log(f"{text}\n".encode(errors="replace"))
@@ -139,7 +147,7 @@ class EventReader(Reader):
     def _take_events(self, lines: bytes) -> None:
         for line in filter(None, lines.split(b"\n")):
             try:
-                event = json.loads(line)
+                event = json.loads(_UNSTORABLE.sub(_keep_if_whole, line) if b"\\u" in line else line)
                 if self.on_event(event):
                     continue
                 self._log(line[:_LOGGED_OF_AN_EVENT] + b"\n")
@@ -154,12 +162,16 @@ class EventReader(Reader):
             self.on_complaint(line)
 
 
+def _keep_if_whole(escape: re.Match[bytes]) -> bytes:
+    return escape[1] or rb"\ufffd"
+
+
 def describe_call(tool: str, arguments: Data) -> str:
     """A shell command as it is, and any other call by its tool and what it is about."""
     if isinstance(command := arguments.get("command"), str):
         return command
     about = next((value for value in arguments.values() if isinstance(value, str)), "")
-    return f"{tool} {clip(about, 200)}".strip()
+    return f"{tool} {about}".strip()
 
 
 def text_of(content: str | list[Data] | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import acp
 from acp import schema
 
+from orch_inbox.clients.reading import ROOM_FOR_A_SECRET
 from orch_inbox.loop.grants import Grants
 from orch_inbox.text import MIB
 
@@ -54,6 +55,10 @@ class _Client:
             case "usage_update":
                 if said.get("cost", {}).get("currency") == "USD":
                     _tell("cost", dollars=said["cost"]["amount"])
+                if used := said.get("cumulative_usage"):
+                    cached = used.get("cached_read_tokens", 0) + used.get("cached_write_tokens", 0)
+                    thought = used.get("thought_tokens", 0)
+                    _tell("tokens", input=used["input_tokens"] + cached, output=used["output_tokens"] + thought)
             case kind if kind != "available_commands_update":
                 _tell(f"acp:{kind}", update=str(said))
 
@@ -71,7 +76,11 @@ class _Client:
             _tell("thinking")
         else:
             parts = self._calls.pop(name).get("content", ())
-            _tell("output", id=name, text="\n".join(part.get("content", {}).get("text", "")[-1000:] for part in parts))
+            _tell(
+                "output",
+                id=name,
+                text="\n".join(part.get("content", {}).get("text", "")[-ROOM_FOR_A_SECRET:] for part in parts),
+            )
 
     async def request_permission(self, session_id: str, tool_call: Any, options: list[Any], **_: object) -> Any:
         call = self._calls.get(tool_call.tool_call_id, {}) | tool_call.model_dump(exclude_none=True)
@@ -107,11 +116,8 @@ async def _take_a_turn(settings: dict[str, Any], command: list[str], prompt: str
         session = await _open_the_session(connection, settings["session"], settings["model"])
         _tell("session", id=session)
         client.is_listening = True
-        answer = await connection.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=prompt)])
+        await connection.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=prompt)])
         client.flush()
-        if used := answer.usage:
-            cached = (used.cached_read_tokens or 0) + (used.cached_write_tokens or 0)
-            _tell("tokens", input=used.input_tokens + cached, output=used.output_tokens + (used.thought_tokens or 0))
         status = 0
     except _Refusal as refusal:
         _tell("error", kind=refusal.args[0], message=refusal.args[1])
@@ -132,7 +138,10 @@ class _Refusal(Exception):
 
 
 async def _open_the_session(connection: Any, session: str | None, model: str | None) -> str:
-    can = (await connection.initialize(protocol_version=acp.PROTOCOL_VERSION)).agent_capabilities
+    try:
+        can = (await connection.initialize(protocol_version=acp.PROTOCOL_VERSION)).agent_capabilities
+    except acp.RequestError as error:
+        raise _Refusal("hopeless", f"It does not speak the Agent Client Protocol: {error}") from None
     if not session:
         opened = await connection.new_session(cwd=os.getcwd(), mcp_servers=[])
         session = str(opened.session_id)

@@ -26,6 +26,7 @@ from orch_inbox.text import first_line
 TIME_TO_EXIT = 30.0  # seconds
 TEMPORARY_FAILURE = 75  # sysexits.h
 _LONGER_IN_A_TOOL = 4
+_TIME_TO_MEET_AN_OUTAGE = 60.0  # seconds
 _BETWEEN_NOTES = 1.0  # seconds
 
 
@@ -35,11 +36,11 @@ class Turn:
     def __init__(self, ctx: Context, thread: Thread, settings: Settings, log: Log) -> None:
         self._ctx, self._settings, self._runner, self.thread = ctx, settings, settings.runner, thread
         self._log = log
-        self.reader = self._runner.reader(log.write, ctx.connection.wake)
+        self.reader = self._runner.reader(log.write, ctx.connection.wake, ctx.redact)
         self.ending: Ending = "stopped"
         self.status = 0
         self.was_resumed = False
-        self._ended_at = self._noted_at = self._counted_at = time.monotonic()
+        self._began_at = self._ended_at = self._noted_at = self._counted_at = time.monotonic()
         self._noted: object = None
         self._recorded = Usage()  # by the client, of the whole session
         self._is_probing = True  # until the model has been seen to answer
@@ -80,7 +81,7 @@ class Turn:
             run, thread = tx.get(Run, self.thread.run_id), threads.latest(tx, self.thread)
             threads.reserve_ports(tx, run, thread)
             self.thread, folder, past = thread, thread.place(run), executions.of_task(tx, thread.task)
-            last = _to_resume(past, thread, runner.key, folder)
+            last = _to_resume(past, thread, runner.key, folder) if runner.can_resume else None
             self._before = sum((each.usage for each in past if last and each.session == last.session), Usage())
             self._has_stopped_a_loop = any(each.ending == "cannot_start" for each in past)
             prompt = mailbox.deliver_news(ctx, tx, thread) if last else mailbox.deliver_brief(ctx, tx, thread)["brief"]
@@ -179,9 +180,14 @@ class Turn:
             self._row.usage.figures(),
         )
         is_due = now - self._noted_at >= self._tick() and self._noted != (reader.heard_at, reader.activity)
-        if is_urgent or is_due or (self._is_probing and reader.has_answered):
+        if is_urgent or is_due or (self._is_probing and self._is_back()):
             with self._ctx.write() as tx:
                 self._note(tx, is_over=False)
+
+    def _is_back(self) -> bool:
+        """Whether the model is known to answer. A plain command shows that only by going on."""
+        has_gone_on = not self._runner.client and time.monotonic() - self._began_at > _TIME_TO_MEET_AN_OUTAGE
+        return self.reader.has_answered or (has_gone_on and not self.reader.trouble)
 
     def _note(self, tx: Transaction, *, is_over: bool) -> None:
         reader, row, redact = self.reader, self._row, self._ctx.redact
@@ -189,7 +195,7 @@ class Turn:
         heard_at = tx.now - round((self._noted_at - reader.heard_at) * SECOND)
         if not is_over:
             doing = reader.activity or reader.tail.text(redact).rpartition("\n")[2]
-            if (activity := first_line(redact(doing[:20_000]), 200) or None) != row.activity:
+            if (activity := first_line(redact(doing[:20_000]).replace("\0", ""), 200) or None) != row.activity:
                 row.activity, row.active_at = activity, heard_at
             row.silent_at = None if self._runner.client else heard_at + self._settings.idle_timeout
         else:
@@ -199,7 +205,7 @@ class Turn:
         row.denied = jsontext.dumps([redact(what) for what in reader.denied]) if reader.denied else None
         executions.save(tx, row)
         budgets.charge(tx, row, self._usage())
-        if self._is_probing and (reader.has_answered or self.ending == "exited"):
+        if self._is_probing and (self._is_back() or self.ending == "exited"):
             self._is_probing = False
             outages.end(tx, self._runner.key, self.thread)
 
@@ -208,10 +214,9 @@ _ENDINGS: dict[str, Ending] = {"outage": "outage", "hopeless": "cannot_start", "
 
 
 def _to_resume(past: list[Execution], thread: Thread, key: str, folder: str) -> Execution | None:
-    """A conversation goes on within its thread, and into the one that replaces that after an outage."""
+    """A conversation goes on within its thread, and into the one that replaces a thread that was cut off."""
     last = past[-1] if past else None
     if not (last and last.session and (last.client, last.folder) == (key, folder)):
         return None
-    return (
-        last if last.thread_id == thread.thread_id or (last.ending, thread.origin) == ("outage", "released") else None
-    )
+    is_a_sequel = thread.origin == "released" and executions.was_cut_off(last)
+    return last if last.thread_id == thread.thread_id or is_a_sequel else None

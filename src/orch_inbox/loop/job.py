@@ -3,14 +3,15 @@
 import os
 from contextlib import closing
 
-from orch_inbox.attempts import claim, finish, lease, mailbox, work
+from orch_inbox.attempts import claim, finish, folder, lease, mailbox, work
 from orch_inbox.clients.trouble import Trouble
-from orch_inbox.clock import span
+from orch_inbox.clock import FOREVER, span
 from orch_inbox.core.kinds import Reason
 from orch_inbox.core.records import Run, Thread
 from orch_inbox.core.reports import news
 from orch_inbox.core.rules import budgets, claims, outages, results, supervision
 from orch_inbox.core.tables import executions, threads
+from orch_inbox.core.usage import Usage
 from orch_inbox.errors import OrchError, SentBack
 from orch_inbox.loop import outcome
 from orch_inbox.loop.execution import Turn
@@ -30,14 +31,14 @@ class Job:
         self._settings = settings
         self._runner = settings.runner
         self._why = f"The loop of {thread.holder} was stopped."  # if it is handed back
-        self._is_to_go_on = False  # in the same folder, after an outage
+        self._is_to_go_on = False  # in the same folder, after an outage or an interruption
 
     def run(self) -> None:
         older = lineage.everyone() if self._thread.port is None else None  # else it has run commands before
         try:
             with lease.kept_for(self._ctx, self._thread):
                 self._clear_up_after_a_dead_loop()
-                self._thread = claim.ready(self._ctx, self._thread)
+                self._get_ready()
                 while self._thread.live and self._take_a_turn() and self._may_go_on():
                     pass
         except OrchError as error:
@@ -51,30 +52,50 @@ class Job:
         """End what it has left running for this task, and count what its client had used."""
         if self._thread.attempt_no == 1 and not self._thread.port:
             return
+        self._ctx.connection.wait(self._has_the_task_to_itself, FOREVER, every=1)
         with self._ctx.read() as tx:
             past = executions.of_task(tx, self._thread.task)
-        for row in (row for row in past if not row.ended_at and row.client == self._runner.key):
+        for row in (row for row in past if not row.ended_at):
             lineage.end(row.thread_id)
-            others = [each.usage for each in past if each.session == row.session and each is not row]
-            total = self._runner.recorded(row.session, self._ctx.caller.env) if row.session else row.usage
-            for usage in others if row.session else ():
-                total = total.beyond(usage)
+            total = row.usage
+            if row.session and row.client == self._runner.key:
+                others = (each.usage for each in past if each.session == row.session and each is not row)
+                total = self._runner.recorded(row.session, self._ctx.caller.env).beyond(sum(others, Usage()))
             with self._ctx.write() as tx:
                 row.ended_at, row.ending, row.silent_at = tx.now, "stopped", None
                 executions.save(tx, row)
                 budgets.charge(tx, row, total)
 
+    def _has_the_task_to_itself(self) -> bool | None:
+        """The client of the last attempt may have reported, and not yet said what its turn has cost."""
+        with self._ctx.read() as tx:
+            unended = {row.thread_id for row in executions.of_task(tx, self._thread.task) if not row.ended_at}
+            earlier = tx.get_all(Thread, list(unended - {self._thread.thread_id}))
+            return not any(thread.is_under_a_loop(tx.now) for thread in earlier) or None
+
+    def _get_ready(self) -> None:
+        thread = self._thread
+        if thread.origin == "released" and thread.folder and thread.stage == "working" and not thread.port:
+            folder.set_up_again(self._ctx, thread)
+        self._thread = claim.ready(self._ctx, thread)
+
     def _take_a_turn(self) -> bool:
         """Run the command once. True if it is to run again, with news."""
         with self._ctx.read() as tx:
-            folder = self._thread.place(tx.get(Run, self._thread.run_id))
-        if not os.path.isdir(folder):
+            place = self._thread.place(tx.get(Run, self._thread.run_id))
+        if not os.path.isdir(place):
             if not self._thread.folder:  # every other task of the run would fail the same way
                 hint = "Give --workspace your own checkout."
-                raise OrchError("cannot_start", f"there is no folder {folder} here", hint)
-            return self._fail("prepare_failed", f"The folder {folder} is gone.")
-        with closing(Log(self._thread.log or "")) as log:
-            (turn := Turn(self._ctx, self._thread, self._settings, log)).run()
+                raise OrchError("cannot_start", f"there is no folder {place} here", hint)
+            return self._fail("prepare_failed", f"The folder {place} is gone.")
+        with closing(Log(self._thread.log or "", self._ctx.secrets())) as log:
+            turn = Turn(self._ctx, self._thread, self._settings, log)
+            try:
+                turn.run()
+            except BaseException:
+                self._is_to_go_on = bool(turn.reader.session) or turn.was_resumed
+                log.write(b"[The loop was stopped.]\n")
+                raise
         self._thread = turn.thread
         if turn.reader.has_answered and turn.ending == "exited":
             self._runner.reports_cost = turn.has_a_cost

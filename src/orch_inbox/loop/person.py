@@ -22,7 +22,8 @@ def question_teller(ctx: Context) -> Callable[[Transaction, str | None], None]:
                 waits = (
                     f"Waits for the {question.audience} ({question.question_id[:12]}): {first_line(question.preview)}"
                 )
-                ctx.terminal.display.tell("question", f"{question.run_id}/{question.task_id}", waits)
+                subject = "/".join(filter(None, (question.run_id, question.task_id)))
+                ctx.terminal.display.tell("question", subject, waits)
 
     return tell
 

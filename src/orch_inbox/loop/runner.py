@@ -37,14 +37,15 @@ class Runner:
         self.reports_cost = bool(client) and self.driver.reports_cost
         self._executable = os.path.abspath(found)
         self._given = Given(arguments)
+        self.can_resume = not self._given.has(*self.driver.forgetful_flags)
         if self.driver.speaks_acp:
             require_extra("acp", "acp")
 
     def argv(self, needs: Needs) -> list[str]:
         return self.driver.command(self._executable, needs, self._given)
 
-    def reader(self, log: Callable[[bytes], None], wake: Callable[[], None]) -> Reader:
-        return self.driver.reader(log, wake)
+    def reader(self, log: Callable[[bytes], None], wake: Callable[[], None], redact: Callable[[str], str]) -> Reader:
+        return self.driver.reader(log, wake, redact)
 
     def recorded(self, session: str, env: Mapping[str, str]) -> Usage:
         """What the client's own files say that a session has used. Their format is its own, and may change."""

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Literal
 
 from orch_inbox.attempts import claim, recovery, vacate
-from orch_inbox.clock import FOREVER, MINUTE, SECOND
-from orch_inbox.core.records import Run, Thread
+from orch_inbox.clock import FOREVER, MINUTE, SECOND, span
+from orch_inbox.core.records import Outage, Run, Thread
 from orch_inbox.core.reports import attention
 from orch_inbox.core.rules import claims, outages, supervision
 from orch_inbox.core.tables import landings, runs, threads
@@ -68,6 +68,8 @@ class Loop:
         self._lander = Lander(ctx, self._tally.tell_endings, self._stop_for)
         self._stuck: OrchError | None = None
         self._last_outage = ""
+        self._busy: set[str] = set()
+        self._has_spoken = False
         self.on_idle: Callable[[Transaction, str | None], None] = lambda tx, run_id: None
         self.on_claim: Callable[[Context, Thread], None] = lambda ctx, thread: None
 
@@ -161,6 +163,7 @@ class Loop:
                     claims.renew(tx, waiting)
         with ctx.read() as tx:
             queue.find_run(tx)
+            queue.takes_turns = bool(outage := tx.find(Outage, self._settings.runner.key))
             recovering = recovery.is_due(tx, queue.run_id)
             if is_landing := bool(landings.runs_with_some_due(tx, queue.run_id)):
                 self._lander.start(queue.run_id)
@@ -169,7 +172,8 @@ class Loop:
                 return False if self._until == "drained" and self._is_drained(ctx, tx, queue, is_landing) else None
             if not recovering and next_one and tx.get(Run, next_one.run_id).tip:
                 self._lander.start(queue.run_id)
-            if not recovering and (time_to_wait := outages.time_to_wait(tx, self._settings.runner.key)):
+            if outage and not recovering and (time_to_wait := outages.time_to_wait(tx, outage.client)):
+                self._tell_of(outage, ctx, time_to_wait)
                 raise _Limited(time_to_wait)
         if recovering and recovery.run_due(ctx, queue.run_id):
             return self._claim(ctx, queue)
@@ -193,6 +197,17 @@ class Loop:
                 ctx.terminal.display.tell("waiting", "git", away.message)
             self._last_outage = away.message
             return None
+        except OrchError as error:
+            if error.has_code("cannot_start") and self._busy:  # one run's trouble stops no work for another
+                return None
+            raise
+
+    def _tell_of(self, outage: Outage, ctx: Context, time_to_wait: int) -> None:
+        """A loop that starts during an outage would look hung."""
+        if not self._has_spoken:
+            self._has_spoken = True
+            said = f"It is tried again in {span(time_to_wait)}, or on `orch resume`. {outage.reason}"
+            ctx.terminal.display.tell("limited", self._settings.runner.name, said)
 
     def _is_drained(self, ctx: Context, tx: Transaction, queue: Queue, is_landing: bool) -> bool:
         if runs.have_ended(tx, queue.run_id):
@@ -206,10 +221,13 @@ class Loop:
         return True
 
     def _work_on(self, ctx: Context, thread: Thread) -> None:
+        self._has_spoken = True
+        self._busy.add(thread.thread_id)
         self._tally.begin(ctx, thread, self.on_claim)
         try:
             Job(ctx, thread, self._settings).run()
         finally:
+            self._busy.discard(thread.thread_id)
             ended = self._tally.end(ctx, thread)
         if self._streak and ended:
             self._streak.note(ended)

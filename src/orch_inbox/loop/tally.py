@@ -8,6 +8,7 @@ from orch_inbox.core import views
 from orch_inbox.core.records import Run, Task, Thread
 from orch_inbox.core.tables import threads
 from orch_inbox.core.transaction import Transaction
+from orch_inbox.processes import lineage
 from orch_inbox.runtime import paging
 from orch_inbox.runtime.context import Context
 from orch_inbox.text import first_line
@@ -73,7 +74,8 @@ class Tally:
                 found += tx.get_all(Thread, [let_go])
         for thread in found:
             self._untold.discard(thread.thread_id)
-            self._handed_in.pop(thread.thread_id, None)
+            if self._handed_in.pop(thread.thread_id, None) and not (thread.live or thread.landed_as):
+                lineage.end(thread.thread_id)  # they were spared while it might come back
             if thread.is_handed_in or (thread.live and thread.stage == "updating"):
                 self._handed_in[thread.thread_id] = views.thread(thread)
                 said = "It waits for its review." if thread.stage == "in_review" else "It waits to land."

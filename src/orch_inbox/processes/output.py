@@ -2,7 +2,8 @@
 
 import os
 
-from orch_inbox.typing_lite import Callable
+from orch_inbox.credentials import MASK
+from orch_inbox.typing_lite import Callable, Sequence
 
 _MARGIN = 16_384  # longer than any credential, so that none is cut before it is recognised
 _LONGEST_TAIL = 4000
@@ -29,14 +30,28 @@ class Tail:
 
 
 class Log:
-    """A file of at most four times `KEPT_AT_EACH_END`. A full disk loses the log, and fails no task."""
+    """A file of at most four times `KEPT_AT_EACH_END`. A full disk loses the log, and fails no task.
 
-    def __init__(self, path: str) -> None:
+    It masks the values of the writer's secrets, which a reader could not recognise.
+    """
+
+    def __init__(self, path: str, secrets: Sequence[str]) -> None:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         self._fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         self._size = os.fstat(self._fd).st_size
+        self._secrets = [os.fsencode(secret) for secret in secrets]
+        self._longest = max(map(len, self._secrets), default=0)
+        self._held = b""  # the end of an unfinished line, which may be the start of a secret
 
     def write(self, chunk: bytes) -> None:
+        chunk = self._held + chunk
+        for secret in self._secrets:
+            chunk = chunk.replace(secret, MASK.encode())
+        safe = max(chunk.rfind(b"\n") + 1, len(chunk) - self._longest)
+        self._held = chunk[safe:]
+        self._append(chunk[:safe])
+
+    def _append(self, chunk: bytes) -> None:
         try:
             if self._size + len(chunk) > 4 * KEPT_AT_EACH_END:
                 end = os.pread(self._fd, KEPT_AT_EACH_END, self._size - KEPT_AT_EACH_END)
@@ -47,4 +62,5 @@ class Log:
             pass
 
     def close(self) -> None:
+        self._append(self._held)
         os.close(self._fd)

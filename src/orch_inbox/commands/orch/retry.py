@@ -46,8 +46,10 @@ def retry(
     $ orch retry --run blog --task draft --note "The source moved to docs/launch.md"
     $ orch retry --run blog --failed
     """
-    if failed == bool(task) or (failed and force):
-        raise invalid("give --task, or --failed without --force", "orch retry --help")
+    if failed == bool(task):
+        raise invalid("give either --task or --failed", "orch retry --help")
+    if failed and force:
+        raise invalid("--force is for one task, and cannot go with --failed", "orch retry --help")
     if not task:
         return _retry_all(ctx, run, to, note, fresh=fresh)
     with ctx.write() as tx:

@@ -65,12 +65,14 @@ def _totals(tx: Transaction, run: Run) -> Totals:
 
 def of_tasks(tx: Transaction, listed: Sequence[Task]) -> list[TaskReport]:
     used = {task.id: Usage() for task in listed}
+    worked = dict.fromkeys(used, 0)
     for execution in executions.of_tasks(tx, list(used)):
         used[execution.task] += execution.usage
+        worked[execution.task] += executions.duration(tx, execution)
     return [
         {
             **views.task(task),
-            "usage": used[task.id].view(_time_held(tx, task)),
+            "usage": used[task.id].view(worked[task.id] or _time_held(tx, task)),
             "files": files.of_task(tx, task.id, _FILES),
         }
         for task in listed

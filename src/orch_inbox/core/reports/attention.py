@@ -4,6 +4,7 @@ from orch_inbox.clock import MINUTE, iso, span
 from orch_inbox.core import states, views
 from orch_inbox.core.kinds import QuestionKind
 from orch_inbox.core.records import Outage, Question, Run, Task, Thread
+from orch_inbox.core.reports import spending
 from orch_inbox.core.states import TaskStatus
 from orch_inbox.core.tables import executions, landings, questions, setbacks, tasks
 from orch_inbox.core.transaction import Transaction
@@ -115,7 +116,9 @@ def _outages(tx: Transaction, run: Run) -> list[Outage]:
 def _hold_ups(tx: Transaction, run: Run) -> Iterator[Item]:
     """What keeps the whole run from moving."""
     if run.paused and run.status != "done":
-        yield {"kind": "paused", "task_id": None, "summary": run.paused, "command": f"orch resume --run {run.run_id}"}
+        why = spending.overrun(run) if run.is_over_budget and spending.has_paused(run) else run.paused
+        command = f"orch resume --run {run.run_id}" + " --confirm" * run.is_over_budget
+        yield {"kind": "paused", "task_id": None, "summary": why, "command": command}
     for outage in _outages(tx, run):
         name, until = outage.client.partition(" ")[0], iso(max(outage.until, tx.now))
         summary = f"{name} is away, and is tried again in {span(max(0, outage.until - tx.now))}: {outage.reason}"

@@ -37,6 +37,9 @@ def of_threads(tx: Transaction, held: Sequence[Thread]) -> list[LiveAttempt]:
 def _describe(tx: Transaction, thread: Thread, task: Task, started: list[Execution]) -> LiveAttempt:
     now = started[-1] if started and not started[-1].ended_at else None
     activity = now.activity if now else task.summary if not started else None
+    if thread.status == "answered" and thread.keeper == "nobody":
+        activity = "Waiting for a loop to go on with it"
+    worked = sum(executions.duration(tx, row) for row in started) or tx.now - (thread.claimed_at or tx.now)
     return {
         "run_id": thread.run_id,
         "task_id": thread.task_id,
@@ -44,5 +47,5 @@ def _describe(tx: Transaction, thread: Thread, task: Task, started: list[Executi
         "status": task.status,
         "activity": "Preparing its folder" if thread.stage == "preparing" else activity,
         "activity_seconds": (tx.now - (now.active_at or now.started_at)) // 1000 if now else None,
-        "usage": sum((row.usage for row in started), Usage()).view(tx.now - (thread.claimed_at or tx.now)),
+        "usage": sum((row.usage for row in started), Usage()).view(worked),
     }

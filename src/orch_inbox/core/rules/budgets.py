@@ -1,33 +1,29 @@
 """What a run has used, and how much it may. At its limit it is paused, and a person is asked for as much again."""
 
 from orch_inbox.core.records import LEADER, Execution, Question, Run
+from orch_inbox.core.reports import spending
 from orch_inbox.core.specs import RunSpec
 from orch_inbox.core.tables import executions, questions, runs
 from orch_inbox.core.transaction import Transaction
-from orch_inbox.core.usage import Usage, from_dollars, in_dollars
-
-SPENT = "It has used up its budget"
+from orch_inbox.core.usage import Usage, from_dollars
 
 
 def charge(tx: Transaction, execution: Execution, usage: Usage) -> None:
     """`usage` is all that the execution has used so far."""
-    more = usage.beyond(execution.usage)
-    if (total := execution.usage + more).figures() == execution.usage.figures():
-        return
-    execution.input_tokens, execution.output_tokens, execution.cost = total.figures()
-    executions.save(tx, execution)
-    if run := tx.find(Run, execution.run_id):
-        run.input_tokens, run.output_tokens, run.cost = (run.usage + more).figures()
-        tx.save(run)
-        enforce(tx, run)
+    if usage.figures() != Usage().figures() and (run := tx.find(Run, execution.run_id)):
+        total = run.usage + executions.add_usage(tx, execution, usage)
+        if total.figures() != run.usage.figures():
+            run.input_tokens, run.output_tokens, run.cost = total.figures()
+            tx.save(run)
+            enforce(tx, run)
 
 
 def enforce(tx: Transaction, run: Run) -> bool:
     """True if the run is at its limit."""
-    if run.is_over_budget and run.status == "active" and not (run.paused or "").startswith(SPENT):
+    if run.is_over_budget and run.status == "active" and not run.paused:
         from orch_inbox.core import forms
 
-        runs.pause(tx, run, reason := f"{SPENT}: {' and '.join(_overruns(run))}.")
+        runs.pause(tx, run, reason := spending.overrun(run))
         spec = runs.spec(tx, run.run_id)
         amounts = [f"${spec.get('max_cost', 0):g}"] * run.is_over_its_cost
         amounts += [f"{spec.get('max_tokens', 0):,} tokens"] * run.is_over_its_tokens
@@ -65,12 +61,5 @@ def on_edit(tx: Transaction, run: Run, after: RunSpec, named: set[str]) -> None:
 
 def _release(tx: Transaction, run: Run) -> None:
     questions.withdraw_budgets(tx, run.run_id)
-    if (run.paused or "").startswith(SPENT):
+    if spending.has_paused(run):
         runs.resume(tx, run)
-
-
-def _overruns(run: Run) -> list[str]:
-    cost = f"${in_dollars(run.cost or 0):g} of ${in_dollars(run.cost_limit or 0):g}"
-    return [cost] * run.is_over_its_cost + [
-        f"{run.usage.tokens:,} of {run.token_limit or 0:,} tokens"
-    ] * run.is_over_its_tokens

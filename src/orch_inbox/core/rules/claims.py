@@ -11,6 +11,7 @@ from orch_inbox.text import clip
 
 LEASE = 30 * MINUTE
 LOOP_LEASE = 15 * SECOND
+_TAKING_TURNS = 20
 
 
 def next_to_claim(tx: Transaction, queue: Queue, keeper: Keeper) -> Thread | None:
@@ -29,6 +30,8 @@ def next_to_claim(tx: Transaction, queue: Queue, keeper: Keeper) -> Thread | Non
             if keeper == "loop" and tx.get(Run, thread.run_id).is_over_budget:
                 continue
             return thread
+    if queue.takes_turns and (waiting := queue.head(tx, _TAKING_TURNS, full)):
+        return min(waiting, key=lambda thread: thread.seq)
     first = next(iter(queue.head(tx, 1)), None)
     is_held_up = first and first.run_id in full and not first.author  # a review is what lets the others land
     return next(iter(queue.head(tx, 1, full)), None) if is_held_up else first

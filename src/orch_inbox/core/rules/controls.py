@@ -148,9 +148,11 @@ def _cancel(tx: Transaction, doomed: list[Task], note: str | None) -> list[Task]
 
 
 def pause(tx: Transaction, run: Run, note: str | None) -> None:
+    from orch_inbox.core.reports import spending
+
     if run.status != "active":
         raise OrchError("wrong_state", f"run {run.run_id} is {run.status}; only an active run can be paused")
-    if not run.paused:
+    if not run.paused or spending.has_paused(run):
         runs.pause(tx, run, f"Paused by {tx.actor}" + (f": {note}" if note else "."))
 
 

@@ -2,12 +2,10 @@
 
 from orch_inbox.core.records import Execution, Thread
 from orch_inbox.core.transaction import Transaction
+from orch_inbox.core.usage import Usage
 from orch_inbox.typing_lite import Sequence
 
-_CHANGING = (
-    *("session", "activity", "active_at", "silent_at", "denied", "ended_at", "ending", "exit_status"),
-    *("input_tokens", "output_tokens", "cost"),
-)
+_CHANGING = ("session", "activity", "active_at", "silent_at", "denied", "ended_at", "ending", "exit_status")
 
 
 def begin(tx: Transaction, thread: Thread, loop_id: str, client: str, folder: str, session: str | None) -> Execution:
@@ -28,6 +26,25 @@ def begin(tx: Transaction, thread: Thread, loop_id: str, client: str, folder: st
 def save(tx: Transaction, execution: Execution) -> None:
     sql = f"UPDATE executions SET {' = ?, '.join(_CHANGING)} = ? WHERE execution_id = ?"
     tx.execute(sql, *(getattr(execution, name) for name in _CHANGING), execution.execution_id)
+
+
+def add_usage(tx: Transaction, execution: Execution, total: Usage) -> Usage:
+    """Bring it up to that total, and return what was added. The row is read anew, as a write may have been undone."""
+    [stored] = tx.all(Execution, "execution_id = ?", execution.execution_id)
+    more = total.beyond(stored.usage)
+    execution.input_tokens, execution.output_tokens, execution.cost = figures = (stored.usage + more).figures()
+    sql = "UPDATE executions SET input_tokens = ?, output_tokens = ?, cost = ? WHERE execution_id = ?"
+    tx.execute(sql, *figures, execution.execution_id)
+    return more
+
+
+def duration(tx: Transaction, execution: Execution) -> int:
+    return (execution.ended_at or tx.now) - execution.started_at
+
+
+def was_cut_off(execution: Execution) -> bool:
+    """By an outage, or in the middle of a conversation by the end of its loop."""
+    return execution.ending == "outage" or bool(execution.session and execution.ending in (None, "stopped"))
 
 
 def of_task(tx: Transaction, task: int) -> list[Execution]:

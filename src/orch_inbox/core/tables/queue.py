@@ -19,6 +19,7 @@ class Queue:
         self.jobs = jobs
         self.run_id = run_id
         self.passed_over: list[str] = []  # runs whose work cannot be done here
+        self.takes_turns = False  # during an outage, which the first in line may be bringing on itself
         self.objection: Callable[[Run], OrchError | None] = lambda run: None  # why it cannot work for that run
         self._any_role = "*" in roles
         self._names = [agent] if agent == RECOVERY_RUNNER else list(dict.fromkeys((ANYONE, agent, *roles)))
