@@ -56,9 +56,7 @@ class _Client:
                 if said.get("cost", {}).get("currency") == "USD":
                     _tell("cost", dollars=said["cost"]["amount"])
                 if used := said.get("cumulative_usage"):
-                    cached = used.get("cached_read_tokens", 0) + used.get("cached_write_tokens", 0)
-                    thought = used.get("thought_tokens", 0)
-                    _tell("tokens", input=used["input_tokens"] + cached, output=used["output_tokens"] + thought)
+                    _tell("tokens", input=used.get("input_tokens"), output=used.get("output_tokens"))
             case kind if kind != "available_commands_update":
                 _tell(f"acp:{kind}", update=str(said))
 
