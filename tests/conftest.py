@@ -38,8 +38,9 @@ def pytest_generate_tests(metafunc):
     """Whatever uses a database runs on both, unless it is about the SQLite file or has nothing to do with either."""
     if "engine" in metafunc.fixturenames:
         only = metafunc.definition.get_closest_marker("engine")
-        is_mostly_git = metafunc.definition.path.parent.name in MOSTLY_GIT
-        second = pytest.param("postgres", marks=[pytest.mark.slow] * is_mostly_git)
+        is_marked = metafunc.definition.get_closest_marker("slow_on_postgres")
+        is_slow = bool(is_marked) or metafunc.definition.path.parent.name in MOSTLY_GIT
+        second = pytest.param("postgres", marks=[pytest.mark.slow] * is_slow)
         metafunc.parametrize("engine", only.args if only else ("sqlite", second))
 
 

@@ -17,6 +17,7 @@ SET_BY_THE_LOOP = {
     "ORCH_THREAD",
     "ORCH_TASK",
     "ORCH_TIER",
+    "ORCH_LINEAGE",
     "ORCH_MODEL",
     "PATH",
 }

@@ -17,7 +17,7 @@ SCANS = (
 )
 # The steps among those that stay small, whatever the statement.
 SMALL_STEPS = (
-    r"SCAN (CONSTANT ROW|\d+ CONSTANT ROWS|home|sqlite_schema|pragma_.*)",
+    r"SCAN (CONSTANT ROW|\d+ CONSTANT ROWS|home|outages|sqlite_schema|pragma_.*)",
     r"SEARCH (runs|run_specs|\w+ USING INDEX sqlite_autoindex_runs_1) .*\(run_id=\?\)",
     r".* INDEX (queue|queue_by_assignee|queue_by_age|tasks_unreconciled)\b.*",  # live rows only
     r".* INDEX (threads_due|questions_due|setbacks_by_run|runs_restricted)\b.*",

@@ -55,7 +55,9 @@ def set_scene(team, call):
     if name in ("dispatch", "task edit"):
         return {}
     thread = team(f"orch dispatch --run {run} --task {task}")["attempt"]["thread_id"]
-    if name in ("fetch", "claim", "work"):
+    if name == "logs":
+        team("inbox work --agent w --once -- touch post.md")
+    if name in ("fetch", "claim", "work", "logs"):
         return {"THREAD": thread}
     Path(team(f"inbox claim --agent {agent} --thread {thread}")["workspace"]["path"], "post.md").write_text("Draft")
     if name == "retry":

@@ -150,6 +150,7 @@ def assert_all_phases_done(shell):
     assert json.loads(Path(state["workspace"], "artifacts/memory/demo-state.json").read_text()) == state
 
 
+@pytest.mark.slow_on_postgres
 def test_a_pipeline_at_its_interview_still_needs_the_persons_word(old, new, folder, database):
     old("orch pipeline start --run p --idea 'A tea timer'")
     thread = claim(old)["thread"]["thread_id"]
@@ -169,6 +170,7 @@ def test_a_pipeline_at_its_interview_still_needs_the_persons_word(old, new, fold
     assert database.format() == FORMAT
 
 
+@pytest.mark.slow_on_postgres
 def test_a_pipeline_among_its_reviewers_goes_on(old, new, database):
     old("orch pipeline start --run p --preset react-graphs")
     finish_in_turn(old, ["plan", "architect", "implement", "review-quality"])
@@ -185,6 +187,7 @@ def test_a_pipeline_among_its_reviewers_goes_on(old, new, database):
     assert database.format() == FORMAT
 
 
+@pytest.mark.slow_on_postgres
 def test_reviewers_that_were_started_side_by_side_still_fall_back_to_taking_turns(old, new, database):
     old("orch pipeline start --run p --preset react-graphs")
     finish_in_turn(old, ["plan", "architect", "implement"])
